@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The commands behind the Makefile."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+
+from . import bench, check, demo, kernel, packages, suites, topic, tree, user_config, workspace
+from .results import Results
+from .steps import Failure, say
+
+HELP = """\
+make run         Build, boot QEMU and show each feature at work
+make shell       The same guest, with a shell
+make test        KUnit, kselftests, native tests, tests of the tooling, then `make check`
+make test-full   Adds KASAN, PREEMPT_RT, other architectures and long stress runs
+make check       Lint our code
+make bench       Stock against Tollfree, interleaved in one run
+make tree        Assemble the git branch in build/linux from the repository
+make export      Write the branch back to the repository
+make, make menuconfig, and any other Kbuild target work as in a kernel tree
+
+ARCH=x86_64      Or riscv. Other architectures build but do not boot
+TOPIC=NAME       Limit run, test, check and bench to one topic
+LINUX=PLACE      The base: a tarball, a directory, or a git path or URL, with an optional #REF
+CONFIG=FILE      A config to start from (plain, .gz or .xz), or a flavour such as cloud-amd64
+FRAGMENTS=FILES  Config fragments to merge on top
+BUILD=build      Where everything is built
+CMD=SCRIPT       For run: run this in the guest instead
+FILES=PATHS      For run and shell: host files to add, programs with their libraries
+APPEND=TEXT      For run and shell: more boot parameters
+TIMEOUT=SECONDS  For run and shell: how long a guest may live
+CASES=GLOBS      For bench: only these cases
+"""
+
+
+def _kbuild(goals: list[str]) -> int:
+    user = user_config.kernel()
+    if not set(goals) <= {"clean", "mrproper", "distclean"}:
+        kernel.need_tools(user.arch)
+        user_config.configure(to_boot=False)
+    if {"menuconfig", "nconfig"} & set(goals):
+        packages.need("libncurses-dev", "pkgconf")
+    if "all" in goals:
+        user.need_space()
+    with workspace.locked(user.out):
+        return subprocess.call(user.command(*goals), env={**os.environ, **kernel.compiler_env()})
+
+
+def _test(command: str) -> int:
+    results = Results()
+    topics = topic.selected()
+    if command != "check":
+        suites.tooling(results)
+        if globs := [each.kunit_glob for each in topics if each.kunitconfig]:
+            suites.kunit_uml(results, [each.kunitconfig for each in topic.every()
+                                       if each.kunitconfig], globs)
+        for each in topics:
+            with results.case(each.name):
+                each.test(results)
+    check.run(results, topics)
+    for each in topics if command == "test-full" else []:
+        with results.case(f"{each.name}, in full"):
+            each.test_full(results)
+    return results.summary()
+
+
+def _bench() -> int:
+    for each in topic.selected():
+        bench.report(each.name, [row for row in each.bench() if bench.wanted(row.case)])
+    return 0
+
+
+def _dispatch(command: str, arguments: list[str]) -> int:
+    with_tree = {"run": demo.run, "shell": demo.shell, "bench": _bench,
+                 "kbuild": lambda: _kbuild(arguments),
+                 **{name: lambda: _test(command) for name in ("test", "test-full", "check")}}
+    if command not in (*with_tree, "tree", "export"):
+        print(HELP, end="")
+        return 0 if command == "help" else 2
+    topic.selected()
+    workspace.claim()
+    if command == "export":
+        tree.write_back()
+        return 0
+    tree.sync(keep_own_work=command != "tree")
+    return with_tree[command]() if command in with_tree else 0
+
+
+def main() -> int:
+    for fatal in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(fatal, signal.default_int_handler)
+    try:
+        return _dispatch("".join(sys.argv[1:2]), sys.argv[2:])
+    except BrokenPipeError:
+        with contextlib.suppress(BrokenPipeError):
+            sys.stdout.close()
+        return 128 + signal.SIGPIPE
+    except (Failure, OSError) as error:
+        say(f"tollfree: error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        say("\ntollfree: interrupted. The same command carries on from here.")
+        return 128 + signal.SIGINT
+
+
+sys.exit(main())

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make run and make shell: boot the user's kernel."""
+
+import textwrap
+
+from . import kconfig, packages, settings, topic, user_config
+from .guest import Guest
+from .kernel import Kernel
+from .steps import Failure
+
+
+def _guest(title: str, timeout: int) -> Guest:
+    """Check the user's settings before the long build, then build."""
+    user = user_config.kernel()
+    if not user.arch.qemu:
+        raise Failure(f"ARCH={settings.ARCH} builds, but guests run only on x86_64 and riscv")
+    machine = Guest(user, title, append="swiotlb=force", debian=["fio"], disks=True,
+                    timeout=timeout).with_user_settings()
+    packages.need(user.arch.qemu_package)
+    user_config.configure(to_boot=True).build()
+    return machine
+
+
+def _report(user: Kernel, topics: list[topic.Topic]) -> int:
+    options = user.options()
+    release = (user.out / "include/config/kernel.release").read_text().strip()
+    lines = [f"Tollfree on Linux {release}, {user.arch.name}, "
+             f"CONFIG_TOLLFREE={options.get('TOLLFREE', 'n')}"]
+    failed = []
+    for each in topics:
+        lines += ["", each.name]
+        for state, on in (("on", True), ("off", False)):
+            if names := [name for name in each.options if (options.get(name) == "y") == on]:
+                lines += textwrap.wrap(f"options {state}: {', '.join(names)}", 80,
+                                       initial_indent="  ", subsequent_indent="    ")
+        try:
+            lines += [f"  {line}" for line in each.run(user)]
+        except Failure as error:
+            failed.append(each.name)
+            lines.append(f"  FAILED: {error}")
+    if failed and (lacking := kconfig.unmet(kconfig.ours(user.arch, "guest"), options)):
+        lines += ["", f"Your config differs from the guest's in: {', '.join(lacking)}"]
+    lines += ["", f"Verdict: {'FAIL in ' + ', '.join(failed) if failed else 'PASS'}",
+              f"Logs: {settings.LOGS}"]
+    print("", *lines, sep="\n")
+    return int(bool(failed))
+
+
+def run() -> int:
+    target = user_config.kernel().arch
+    topics = [each for each in topic.selected() if target in each.arches]
+    if settings.TOPIC and not topics:
+        raise Failure(f"TOPIC={settings.TOPIC} needs ARCH={topic.selected()[0].arches[0].name}")
+    machine = _guest("Running the command", 600)
+    return machine.stream(settings.CMD) if settings.CMD else _report(machine.kernel, topics)
+
+
+def shell() -> int:
+    return _guest("Starting a shell", 24 * 3600).shell()

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+"""git, deaf to the user's settings, so that everyone gets the same commits and patches."""
+
+import os
+from pathlib import Path
+
+from .settings import TREE
+from .steps import capture
+
+NAME, EMAIL = "Tollfree developers", "tollfree@example.invalid"
+ENV = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1",
+       "LC_ALL": "C",
+       **{f"GIT_{role}_NAME": NAME for role in ("AUTHOR", "COMMITTER")},
+       **{f"GIT_{role}_EMAIL": EMAIL for role in ("AUTHOR", "COMMITTER")}}
+
+# Under a hook or `git rebase --exec`, these would point us at another repository.
+for _name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
+    os.environ.pop(_name, None)
+
+
+def raw(*args: str | Path, data: bytes = b"", cwd: Path = TREE, **env: str) -> bytes:
+    return capture(["git", *args], data=data, cwd=cwd, env={**ENV, **env})
+
+
+def text(*args: str | Path, data: bytes = b"", cwd: Path = TREE, **env: str) -> str:
+    return os.fsdecode(raw(*args, data=data, cwd=cwd, **env)).strip("\n")
+
+
+def records(*args: str | Path, data: bytes = b"", **env: str) -> list[str]:
+    """The output of a command that was given -z."""
+    return text(*args, data=data, cwd=TREE, **env).split("\0")[:-1]

@@ -1,0 +1,186 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Keep the repository and the branch in BUILD/linux in step, and never lose work on either."""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+
+from . import assemble, base, export, git, packages, series, settings, steps, workspace
+from .settings import BUILD, REPO, TREE
+from .steps import Failure, say
+
+BRANCH = "tollfree"
+STATE = TREE / ".git" / "tollfree.json"
+
+
+@dataclasses.dataclass
+class State:
+    """Both sides as they were when they last agreed."""
+
+    source: str = ""
+    fingerprint: str = ""
+    base: str = ""
+    head: str = ""
+    digest: str = ""
+
+    @staticmethod
+    def load() -> "State":
+        return State(**json.loads(STATE.read_bytes())) if STATE.exists() else State()
+
+    def save(self) -> None:
+        if self.head:
+            git.raw("update-ref", "refs/tags/base", self.base)
+            git.raw("update-ref", "refs/tags/synced", self.head)
+        steps.write(STATE, json.dumps(dataclasses.asdict(self), indent=1).encode())
+
+
+def _create() -> None:
+    if TREE.exists():
+        raise Failure(f"{TREE} was not made by `make tree`. Move it away first.")
+    with workspace.scratch("new-tree") as new:
+        git.raw("init", "--quiet", "--initial-branch", BRANCH, cwd=new)
+        # The import leaves loose objects, and packing them would slow the user's first commit.
+        git.raw("config", "gc.auto", "0", cwd=new)
+        (new / ".git" / STATE.name).write_text("{}")
+        new.rename(TREE)
+
+
+def _edits(untracked: bool = False) -> str:
+    return git.text("status", "--porcelain", f"--untracked-files={'all' if untracked else 'no'}")
+
+
+def _mid_operation() -> bool:
+    return any((TREE / ".git" / name).exists()
+               for name in ("rebase-merge", "rebase-apply", "BISECT_LOG", "MERGE_HEAD"))
+
+
+def _own_work(state: State) -> str:
+    """Describe what the tree holds and the repository does not."""
+    if not state.head:
+        return ""
+    if _mid_operation():
+        return "a rebase, merge or bisection in progress"
+    if git.text("rev-parse", "HEAD") != state.head:
+        return "commits that are not exported"
+    if git.text("for-each-ref", "--format=%(objectname)",
+                f"refs/heads/{BRANCH}") not in (state.head, ""):
+        return f"commits on the branch {BRANCH} that are not exported"
+    return "uncommitted edits" if _edits() else ""
+
+
+def _both_changed(work: str, other: str) -> Failure:
+    return Failure(f"{TREE} has {work}, and {other} has changed too. Nothing was touched.\n"
+                   "To keep both, commit your work in the tree, then:\n"
+                   f"  git -C {TREE} branch my-work\n"
+                   f"  git -C {TREE} checkout -B {BRANCH} synced\n"
+                   "  make tree\n"
+                   "and cherry-pick from my-work.")
+
+
+def _wanted_base(state: State, follow: bool) -> tuple[str, str]:
+    """LINUX= is remembered. A remembered tarball is followed, since Debian's package moves."""
+    if settings.LINUX:
+        source = base.locate(settings.LINUX)
+    elif not state.source:
+        packages.need(base.PACKAGE)
+        source = base.DEBIAN
+        if not os.path.exists(source):
+            raise Failure("give the base with LINUX=: a tarball, a directory or a git repository")
+    elif follow and os.path.isfile(state.source):
+        source = state.source
+    else:
+        return state.source, state.fingerprint
+    return source, base.fingerprint(source)
+
+
+def _note_strays(patches: list[series.Patch]) -> None:
+    known = series.files(patches)
+    for top in REPO.iterdir():
+        if series.can_be_ours(f"{top.name}/") and (TREE / top.name).is_dir():
+            for path in top.rglob("*"):
+                if path.is_file() and path not in known and not path.name.endswith(("~", ".swp")):
+                    say(f"Note: {path.relative_to(REPO)} is left out of the tree, because no "
+                        "patch names it in an Adds: line.")
+
+
+def sync(*, keep_own_work: bool = True) -> None:
+    """Bring the tree up to date. Work done in the tree alone is used as it stands, or refused."""
+    packages.need("git")
+    with workspace.locked(BUILD):
+        if not STATE.exists():
+            _create()
+        state = State.load()
+        patches = series.load()
+        work = _own_work(state)
+        source, fingerprint = _wanted_base(state, follow=not work)
+        new = dataclasses.replace(state, source=source, fingerprint=fingerprint,
+                                  digest=series.digest(patches))
+        if work and new != state:
+            raise _both_changed(work, "the repository" if new.digest != state.digest
+                                else "the base")
+        if work and not keep_own_work:
+            raise Failure(f"{TREE} has {work}. Commit there and run `make export`, or drop that "
+                          f"work with `git -C {TREE} checkout -f -B {BRANCH} synced`.")
+        if work:
+            say(f"Using {TREE} as it stands: it has {work}.")
+        elif new != state or not state.head:
+            _update(state, new, patches)
+        _note_strays(patches)
+
+
+def _update(state: State, new: State, patches: list[series.Patch]) -> None:
+    if (new.source, new.fingerprint) != (state.source, state.fingerprint):
+        new.base = base.import_into(TREE, new.source)
+    new.head = assemble.assemble(patches, new.base)
+    say(f"==> Checking out Linux {base.version_of(new.base)} with {len(patches)} patches")
+    with steps.uninterrupted():
+        # A first checkout that was killed has left files behind, and there is no work to lose.
+        git.raw("-c", "checkout.workers=0", "checkout", "--quiet",
+                "--no-overwrite-ignore" if state.head else "--force", "-B", BRANCH, new.head)
+        new.save()
+
+
+def write_back() -> None:
+    """make export"""
+    with workspace.locked(BUILD):
+        state = State.load()
+        if not state.head:
+            raise Failure(f"there is no tree in {TREE} yet. Run `make tree`.")
+        if _mid_operation():
+            raise Failure(f"finish or abort the rebase, merge or bisection in {TREE} first")
+        if edits := _edits(untracked=True):
+            raise Failure(f"{TREE} has uncommitted changes. Commit them first:\n{edits}")
+        if git.text("branch", "--show-current") != BRANCH:
+            raise Failure(f"{TREE} is not on the branch {BRANCH}, which is what gets exported")
+        patches = series.load()
+        if series.digest(patches) != state.digest:
+            if work := _own_work(state):
+                raise _both_changed(work, "the repository")
+            say("Nothing to export: the repository is ahead. `make tree` brings the tree up to it.")
+            return
+        with steps.uninterrupted():
+            report = export.export(state.base, patches)
+            state.head = git.text("rev-parse", "HEAD")
+            state.digest = series.digest(series.load())
+            state.save()
+        print("\n".join(report) or "The repository is up to date.")
+
+
+def stock(subject: str = "") -> Path:
+    """A second source tree: the base, or the commit whose subject starts with this text."""
+    commit = State.load().base
+    if subject:
+        found = [line.split()[0] for line in git.text("log", "--format=%H %s", f"{commit}..")
+                 .splitlines() if line.partition(" ")[2].startswith(subject)]
+        if len(found) != 1:
+            raise Failure(f"{len(found)} commits in {TREE} have the subject '{subject}'")
+        commit = found[0]
+    # The same name and depth as the main tree, which lets ccache share objects between them.
+    path = BUILD / f"stock-{steps.log_path(subject or 'base').stem}" / TREE.name
+    with workspace.locked(path.parent), steps.uninterrupted():
+        if not (path / ".git").exists():
+            workspace.need_space(1792 << 20, "the stock kernel's source")
+            git.raw("worktree", "add", "--quiet", "--force", "--detach", path, commit)
+        git.raw("checkout", "--quiet", "--detach", commit, cwd=path)
+    return path
