@@ -6,8 +6,10 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 
-from . import bench, check, demo, kernel, packages, suites, topic, tree, user_config, workspace
+from . import (bench, check, demo, kernel, packages, settings, suites, topic, tree, user_config,
+               workspace)
 from .results import Results
 from .steps import Failure, say
 
@@ -40,7 +42,7 @@ def _kbuild(goals: list[str]) -> int:
     user = user_config.kernel()
     if not set(goals) <= {"clean", "mrproper", "distclean"}:
         kernel.need_tools(user.arch)
-        user_config.configure(to_boot=False)
+        user_config.configure()
     if {"menuconfig", "nconfig"} & set(goals):
         packages.need("libncurses-dev", "pkgconf")
     if "all" in goals:
@@ -53,7 +55,8 @@ def _test(command: str) -> int:
     results = Results()
     topics = topic.selected()
     if command != "check":
-        suites.tooling(results)
+        if not settings.TOPIC:
+            suites.tooling(results)
         if globs := [each.kunit_glob for each in topics if each.kunitconfig]:
             suites.kunit_uml(results, [each.kunitconfig for each in topic.every()
                                        if each.kunitconfig], globs)
@@ -74,9 +77,9 @@ def _bench() -> int:
 
 
 def _dispatch(command: str, arguments: list[str]) -> int:
-    with_tree = {"run": demo.run, "shell": demo.shell, "bench": _bench,
-                 "kbuild": lambda: _kbuild(arguments),
-                 **{name: lambda: _test(command) for name in ("test", "test-full", "check")}}
+    with_tree: dict[str, Callable[[], int]] = {
+        "run": demo.run, "shell": demo.shell, "bench": _bench, "kbuild": lambda: _kbuild(arguments),
+        **dict.fromkeys(("test", "test-full", "check"), lambda: _test(command))}
     if command not in (*with_tree, "tree", "export"):
         print(HELP, end="")
         return 0 if command == "help" else 2

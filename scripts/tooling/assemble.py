@@ -43,8 +43,8 @@ def touched(patch: Patch) -> set[str]:
     if not patch.diff:
         return set()
     try:
-        return {row.split("\t", 2)[2] for direction in ([], ["--reverse"])
-                for row in git.records("apply", "--numstat", "-z", *direction, data=patch.diff)}
+        return {row.split("\t", 2)[2] for direction in ("--no-reverse", "--reverse")
+                for row in git.records("apply", "--numstat", "-z", direction, data=patch.diff)}
     except Failure as error:
         raise Failure(f"{patch.name} is damaged.\n{error}") from error
 

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bring the base kernel, named by LINUX=, into a git repository as one commit."""
 
+import hashlib
 import os
 import re
-import shutil
 from pathlib import Path
 
-from . import git, packages, workspace
+from . import git, packages, steps, workspace
+from .settings import TREE
 from .steps import Failure, capture, step
 
 PACKAGE = "linux-source-6.12"
@@ -63,17 +64,19 @@ def version_of(commit: str) -> str:
     return version(git.raw("show", f"{commit}:Makefile"), commit)
 
 
-def _fetch(source: str, repository: Path) -> str:
+def _fetch(source: str) -> str:
     # The user's git settings apply here: they may hold a proxy or credentials.
     step("Fetching the base", ["git", "fetch", "--progress", "--no-tags", "--depth=1", "--",
-                               *_remote(source)], cwd=repository)
-    commit = git.text("rev-parse", "FETCH_HEAD^{commit}", cwd=repository)
-    found = git.text("ls-tree", commit, "Makefile", cwd=repository)
-    version(git.raw("show", f"{commit}:Makefile", cwd=repository) if found else b"", source)
+                               *_remote(source)], cwd=TREE)
+    commit = git.text("rev-parse", "FETCH_HEAD^{commit}")
+    found = git.text("ls-tree", commit, "Makefile")
+    version(git.raw("show", f"{commit}:Makefile") if found else b"", source)
     return commit
 
 
 def _unpack(tarball: str, into: Path) -> Path:
+    packages.need("xz-utils")
+    into.mkdir()
     try:
         step("Unpacking the base", ["tar", "--no-same-owner", "-xf", tarball, "-C", into],
              env={"XZ_DEFAULTS": "-T0"})
@@ -83,40 +86,52 @@ def _unpack(tarball: str, into: Path) -> Path:
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else into
 
 
-def _commit_directory(top: Path, source: str, repository: Path, index: Path) -> str:
+def _commit_directory(top: Path, source: str, index: Path) -> str:
     makefile = top / "Makefile"
     found = version(makefile.read_bytes() if makefile.is_file() else b"", source)
     if (top / ".config").exists() or (top / "include/config").exists():
         raise Failure(f"{source} has been configured or built in. Give a clean source tree.")
-    env = {"GIT_DIR": str(repository / ".git"), "GIT_WORK_TREE": str(top),
+    env = {"GIT_DIR": str(TREE / ".git"), "GIT_WORK_TREE": str(top),
            "GIT_INDEX_FILE": str(index)}
     step(f"Importing Linux {found} into git",
          ["git", "-c", "core.compression=1", "add", "--verbose", "--all", "--force"],
          cwd=top, env={**git.ENV, **env})
     if (top / ".gitignore").exists():
         ignores = DEBIAN_IGNORES.sub(b"", (top / ".gitignore").read_bytes())
-        blob = git.text("hash-object", "-w", "--stdin", data=ignores, cwd=repository)
+        blob = git.text("hash-object", "-w", "--stdin", data=ignores)
         git.raw("update-index", "--cacheinfo", f"100644,{blob},.gitignore", data=b"", cwd=top,
                 **env)
     tree = git.text("write-tree", data=b"", cwd=top, **env)
-    return git.text("commit-tree", "-m", f"Linux {found}", tree, cwd=repository,
+    return git.text("commit-tree", "-m", f"Linux {found}", tree,
                     GIT_AUTHOR_DATE=DATE, GIT_COMMITTER_DATE=DATE)
 
 
-def import_into(repository: Path, source: str) -> str:
-    """Return the base's commit. The source is only read."""
-    # Source, objects and a second copy for a moment: 24 times the size of an .xz tarball.
+def _import(source: str) -> str:
+    # Source, objects and a second copy for a moment: 25 times the size of an .xz tarball.
     full = 3584 << 20
     is_tarball = os.path.isfile(source)
     workspace.need_space(min(full, 25 * os.path.getsize(source)) if is_tarball else full,
                          "the kernel's source")
     if _is_git(source):
-        return _fetch(source, repository)
+        return _fetch(source)
     with workspace.scratch("base") as scratch:
-        top = Path(source)
-        if is_tarball:
-            if not shutil.which("xz"):
-                packages.need("xz-utils")
-            (scratch / "source").mkdir()
-            top = _unpack(source, scratch / "source")
-        return _commit_directory(top, source, repository, scratch / "index")
+        if not is_tarball:
+            return _commit_directory(Path(source), source, scratch / "index")
+        top = _unpack(source, scratch / "source")
+        commit = _commit_directory(top, source, scratch / "index")
+        if os.listdir(TREE) == [".git"]:
+            # Saves the first checkout from writing every file again.
+            with steps.uninterrupted():
+                for entry in top.iterdir():
+                    if entry.name != ".git":
+                        entry.rename(TREE / entry.name)
+                (scratch / "index").rename(TREE / ".git/index")
+        return commit
+
+
+def commit_of(source: str, stamp: str) -> str:
+    """Import a source with this fingerprint, unless that was done before. It is only read."""
+    ref = "refs/tollfree/bases/" + hashlib.sha256(os.fsencode(source + stamp)).hexdigest()
+    if not git.text("for-each-ref", ref):
+        git.raw("update-ref", ref, _import(source))
+    return git.text("rev-parse", ref)

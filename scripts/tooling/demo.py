@@ -17,7 +17,7 @@ def _guest(title: str, timeout: int) -> Guest:
     machine = Guest(user, title, append="swiotlb=force", debian=["fio"], disks=True,
                     timeout=timeout).with_user_settings()
     packages.need(user.arch.qemu_package)
-    user_config.configure(to_boot=True).build()
+    machine.kernel = user_config.bootable().build()
     return machine
 
 

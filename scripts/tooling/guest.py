@@ -125,11 +125,10 @@ class Guest:
               interactive: bool = False) -> Outcome:
         log = {name: steps.log_path(f"{self.title} {name}")
                for name in ("console", "out", "err", "qemu")}
-        for path in log.values():
-            path.write_bytes(b"")
         workspace.need_space((128 << 20) + 2 * DISK_SIZE * self.disks, "the guest")
-        with workspace.scratch(f"guest-{os.getpid()}-{id(self)}") as scratch, \
-                log["qemu"].open("wb") as qemu_log:
+        with workspace.scratch(log["qemu"].stem) as scratch, log["qemu"].open("wb") as qemu_log:
+            for path in log.values():
+                path.write_bytes(b"")
             state = scratch / "state"
             initramfs = rootfs.build(self.kernel, script, self.debian, self.files, scratch)
             console = (f"stdio,signal=off,mux=on,logfile={log['console']}" if interactive
@@ -150,16 +149,16 @@ class Guest:
                 stdin=None if interactive else subprocess.DEVNULL)
             on_tick(0)
             status = re.search(r"^exit (\d+)$", steps.read(state), re.M)
-        console_text = steps.read(log["console"])
-        if panic := re.search(r"Kernel panic.*", console_text):
-            raise Died(f"{self.title}: {panic[0]}", log["console"])
-        if qemu_status:
-            raise Failure(f"{self.title}: QEMU failed with status {qemu_status}"
-                          + steps.tail(log["qemu"]))
-        if not status and not interactive:
-            raise Died(f"{self.title}: the guest stopped before its job had ended", log["console"])
-        return Outcome(int(status[1]) if status else 0, steps.read(log["out"]),
-                       steps.read(log["err"]), console_text, log["out"], log["console"])
+            console_text = steps.read(log["console"])
+            if panic := re.search(r"Kernel panic.*", console_text):
+                raise Died(f"{self.title}: {panic[0]}", log["console"])
+            if qemu_status:
+                raise Failure(f"{self.title}: QEMU failed with status {qemu_status}"
+                              + steps.tail(log["qemu"]))
+            if not status and not interactive:
+                raise Died(f"{self.title}: the guest stopped before its job ended", log["console"])
+            return Outcome(int(status[1]) if status else 0, steps.read(log["out"]),
+                           steps.read(log["err"]), console_text, log["out"], log["console"])
 
     def run(self, script: str, *, check: bool = True) -> Outcome:
         """Run a shell script. A warning from the kernel fails, and with check, so does `exit 1`."""

@@ -65,9 +65,11 @@ class Results:
         with contextlib.suppress(Failure):
             steps.capture([sys.executable, "-B", KUNIT, "parse", f"--json={parsed}", log])
         cases = list(_cases(json.loads(parsed.read_bytes()))) if parsed.exists() else []
+        text = steps.read(log)
         if not cases:
             self.failed(name, f"no tests ran{steps.tail(log)}")
-        text = steps.read(log)
+        elif {status for _, status in cases} <= {"PASS", "SKIP"} and "not ok " in text:
+            self.failed(name, f"a suite failed outside its cases{steps.tail(log)}")
         for case, status in cases:
             leaf = re.escape(case.rpartition(".")[2])
             if status == "SKIP":

@@ -43,7 +43,7 @@ def _take_make_flags() -> tuple[int, list[str]]:
             jobs = int(word[2:])
         elif position == 0 and word.isalpha():
             passed += [f"-{flag}" for flag in word if flag in "kis"]
-        elif (name := re.match(r"(\w+)[:+?]*=", word)) and name[1] not in VARIABLES:
+        elif (setting := re.match(r"(\w+)[:+?]*=", word)) and setting[1] not in VARIABLES:
             passed.append(re.sub(r"\\(.)", r"\1", word, flags=re.S).replace("$$", "$"))
     return jobs, passed
 

@@ -60,11 +60,13 @@ def native(results: Results, title: str, command: steps.Command, timeout: float 
 def tooling(results: Results) -> None:
     title = "Testing the tooling"
     with results.case(title), workspace.scratch("pytest") as scratch:
-        packages.need("python3-pytest", "xz-utils")
+        packages.need("python3-pytest", "xz-utils", "fio", "busybox", arch.X86.qemu_package)
+        # The stand-in base borrows this kernel's Kconfig program and image.
+        borrowed = kernel.for_tests(arch.X86).out
         report = scratch / "report.xml"
         steps.step(title, [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider",
                            f"--junitxml={report}", REPO / "scripts/tests"],
-                   timeout=900, check=False)
+                   env={"BORROWED_KERNEL": str(borrowed)}, timeout=900, check=False)
         cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
         if not cases:
             raise Failure(f"no tests ran{steps.tail(steps.log_path(title))}")

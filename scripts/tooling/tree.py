@@ -131,7 +131,7 @@ def sync(*, keep_own_work: bool = True) -> None:
 
 def _update(state: State, new: State, patches: list[series.Patch]) -> None:
     if (new.source, new.fingerprint) != (state.source, state.fingerprint):
-        new.base = base.import_into(TREE, new.source)
+        new.base = base.commit_of(new.source, new.fingerprint)
     new.head = assemble.assemble(patches, new.base)
     say(f"==> Checking out Linux {base.version_of(new.base)} with {len(patches)} patches")
     with steps.uninterrupted():

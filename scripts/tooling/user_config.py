@@ -8,6 +8,7 @@ menuconfig stays, while the options of a new feature still arrive.
 import itertools
 import json
 from pathlib import Path
+from typing import Any
 
 from . import arch, kconfig, settings, steps
 from .kernel import GUEST, Kernel
@@ -26,42 +27,56 @@ def kernel() -> Kernel:
     return Kernel(target.name, target)
 
 
-def configure(*, to_boot: bool) -> Kernel:
-    user = kernel()
-    record = user.out / ".config.tollfree"
-    current = user.options()
-    past = json.loads(record.read_bytes()) if current and record.exists() else {}
-    origin = past.get("origin")
-    applied = past.get("applied", {})
+def _record(user: Kernel) -> Path:
+    return user.out / ".config.tollfree"
 
+
+def configure() -> Kernel:
+    user = kernel()
+    current = user.options()
+    # "origin" is the config that the user started from, or None if it was ours.
+    past: dict[str, Any] = {"origin": {} if current else None, "applied": {}}
+    if current and _record(user).exists():
+        past = json.loads(_record(user).read_bytes())
     start = current
-    if settings.CONFIG and (given := kconfig.starting_point(settings.CONFIG)) != origin:
-        start, origin, applied = given, given, {}
-    # Someone else's config gets CONFIG_TOLLFREE, and the guest's drivers only when it is booted.
-    if origin is None and (past or not current):
-        flavours = GUEST
-    else:
-        flavours = GUEST[1:] if to_boot else GUEST[1:2]
-        origin = origin or {}
-    offered = kconfig.ours(user.arch, *flavours)
-    new = {name: value for name, value in offered.items() if applied.get(name) != value}
+    if settings.CONFIG and (given := kconfig.starting_point(settings.CONFIG)) != past["origin"]:
+        start, past = given, {"origin": given, "applied": {}}
+
+    offered = kconfig.ours(user.arch, *(GUEST if past["origin"] is None else ["tollfree"]))
+    new = {name: value for name, value in offered.items() if past["applied"].get(name) != value}
     asked = kconfig.merge(kconfig.read(Path(path).expanduser())
                           for path in steps.split("FRAGMENTS", settings.FRAGMENTS))
-    essential = kconfig.ours(user.arch, "boot") if to_boot else {}
-    if again := kconfig.unmet(essential, start).keys() - new.keys():
-        say(f"Note: turning on what the guest needs to boot: {', '.join(sorted(again))}")
-    changes = kconfig.merge([new, essential, asked])
-
+    changes = kconfig.merge([new, asked])
     if start is not current or kconfig.unmet(changes, current):
         config = user.resolve(kconfig.merge([start, changes]),
                               "olddefconfig" if start else "allnoconfig")
         user.check(asked, "FRAGMENTS asks")
-        user.check(essential, "the guest asks")
         if current and start is not current:
             _keep_copy(user.config)
         steps.write(user.config, config.encode())
     # An option that this commit does not have yet, as in a bisection, is offered again later.
     actual = user.options()
-    applied |= {name: value for name, value in new.items() if name in actual or value == "n"}
-    steps.write(record, json.dumps({"origin": origin, "applied": applied}).encode())
+    past["applied"] |= {name: value for name, value in new.items()
+                        if name in actual or value == "n"}
+    steps.write(_record(user), json.dumps(past).encode())
     return user
+
+
+def bootable() -> Kernel:
+    """The user's kernel or, if it lacks what the guest needs, a copy that has it.
+
+    The additions include test-only options, which must not slip into a config that is shipped.
+    """
+    user = configure()
+    essential = kconfig.ours(user.arch, "boot")
+    theirs = json.loads(_record(user).read_bytes())["origin"] is not None
+    needed = kconfig.ours(user.arch, "guest", "boot") if theirs else essential
+    if not (lacking := kconfig.unmet(needed, user.options())):
+        return user
+    copy = Kernel(f"guest-{user.name}", user.arch)
+    say(f"Note: your config stays as it is. The guest boots a copy, in {copy.out}, that adds "
+        + ", ".join(lacking))
+    config = copy.resolve(kconfig.merge([user.options(), needed]), "olddefconfig")
+    copy.check(essential, "the guest asks")
+    steps.write(copy.config, config.encode())
+    return copy

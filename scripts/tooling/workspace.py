@@ -55,11 +55,15 @@ def locked(directory: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def scratch(name: str) -> Iterator[Path]:
-    """An empty directory that goes away afterwards, or on its next use if we were killed."""
-    path = BUILD / "tmp" / name
-    shutil.rmtree(path, ignore_errors=True)
-    path.mkdir(parents=True)
-    try:
-        yield path
-    finally:
+    """An empty directory that goes away afterwards, or on its next use if we were killed.
+
+    Users of the same name take turns.
+    """
+    path = BUILD / "tmp" / name / "files"
+    with locked(path.parent):
         shutil.rmtree(path, ignore_errors=True)
+        path.mkdir()
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
