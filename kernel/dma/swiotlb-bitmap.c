@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * swiotlb's bitmap allocator: the life of a mapping.
+ *
+ * A map takes slots from the CPU's cache (swiotlb-cache.c) or from the pool's
+ * areas (swiotlb-space.c), and publishes the mapping in the descriptor of the
+ * first slot. A sync finds that descriptor, and an unmap claims it.
+ *
+ * See Documentation/core-api/swiotlb-bitmap.rst.
+ */
+
+#include <linux/dma-direct.h>
+#include <linux/init.h>
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+#include "swiotlb-bitmap.h"
+#include "swiotlb-state.h"
+
+#undef MODULE_PARAM_PREFIX
+#define MODULE_PARAM_PREFIX "swiotlb."
+
+static bool delay_reuse;
+module_param(delay_reuse, bool, 0444);
+
+static bool track_hiwater;
+module_param(track_hiwater, bool, 0444);
+
+/* The default allocator, if its pool was added before per-CPU memory existed. */
+static struct io_tlb_mem *early_mem;
+
+static_assert(IO_TLB_MAX_MAPPING <= DESC_SIZE);
+static_assert(IO_TLB_MAX_MAPPING >> IO_TLB_SHIFT < DESC_NSLOTS);
+
+size_t swiotlb_bitmap_slots_size(unsigned long nslabs)
+{
+	return array_size(sizeof(struct io_tlb_desc), nslabs);
+}
+
+/* The memory is only word-aligned in a dynamic pool, hence the extra line. */
+size_t swiotlb_bitmap_areas_size(unsigned long nslabs, unsigned int nareas)
+{
+	return SMP_CACHE_BYTES + sizeof(struct io_tlb_state) +
+	       swiotlb_space_size(nslabs, nareas);
+}
+
+/* Lay the allocator out in the memory at @pool->slots and @pool->areas. */
+void swiotlb_bitmap_init(struct io_tlb_pool *pool)
+{
+	struct io_tlb_state *state = PTR_ALIGN((void *)pool->areas, SMP_CACHE_BYTES);
+
+	memset(state, 0, sizeof(*state));
+	state->descs = memset(pool->slots, 0, swiotlb_bitmap_slots_size(pool->nslabs));
+	state->seg_mask = UINT_MAX;
+	swiotlb_space_init(&state->space, state + 1, pool->nslabs, pool->nareas);
+	pool->state = state;
+}
+
+/* The pool is contiguous for devices only within each segment, as on Xen PV. */
+void swiotlb_bitmap_keep_segments(struct io_tlb_pool *pool)
+{
+	pool->state->seg_mask = IO_TLB_SEGSIZE - 1;
+}
+
+/* Get a pool ready for lasting use. Nothing maps through it yet. */
+void swiotlb_bitmap_add_pool(struct io_tlb_mem *mem, struct io_tlb_pool *pool)
+{
+	struct io_tlb_state *state = pool->state;
+
+	if (!slab_is_available()) {
+		early_mem = mem;
+		return;
+	}
+
+	state->space.delay_reuse = delay_reuse;
+	if (!delay_reuse)
+		swiotlb_cache_init(&state->caches, &state->space);
+	if (track_hiwater)
+		swiotlb_bitmap_track_hiwater(mem);
+}
+
+static int __init swiotlb_bitmap_add_early_pool(void)
+{
+	if (early_mem && early_mem->defpool.nslabs)
+		swiotlb_bitmap_add_pool(early_mem, &early_mem->defpool);
+	return 0;
+}
+early_initcall(swiotlb_bitmap_add_early_pool);
+
+void swiotlb_bitmap_del_pool(struct io_tlb_pool *pool)
+{
+	swiotlb_cache_exit(&pool->state->caches);
+}
+
+/* The arguments of a search for slots, which hold for any pool. */
+struct io_tlb_request {
+	struct device *dev;
+	phys_addr_t orig_addr;
+	unsigned int nslots;
+	unsigned int align_mask;
+};
+
+/* Turn the device's constraints on addresses into constraints on indices. */
+static __always_inline void fit_request(struct io_tlb_fit *fit, struct io_tlb_pool *pool,
+					const struct io_tlb_request *req)
+{
+	unsigned int keep_mask = dma_get_min_align_mask(req->dev) & ~req->align_mask;
+
+	fit->nslots = req->nslots;
+	fit->seg_mask = pool->state->seg_mask;
+	fit->dma_base = phys_to_dma_unencrypted(req->dev, pool->start) >> IO_TLB_SHIFT;
+	fit->dma_mask = dma_get_seg_boundary(req->dev) >> IO_TLB_SHIFT;
+	fit->align_mask = (req->align_mask | keep_mask) >> IO_TLB_SHIFT;
+	fit->align_bits = (((req->orig_addr & keep_mask) >> IO_TLB_SHIFT) -
+			   fit->dma_base) & fit->align_mask;
+}
+
+/* Form a buffer from slots that have just left their area. */
+static void link_slots(struct io_tlb_pool *pool, unsigned int index,
+		       unsigned int nslots)
+{
+	struct io_tlb_desc *desc = pool->state->descs + index;
+	unsigned int i;
+
+	WRITE_ONCE(desc->layout, FIELD_PREP(DESC_NSLOTS, nslots));
+	for (i = 1; i < nslots; i++)
+		WRITE_ONCE(desc[i].layout, FIELD_PREP(DESC_OFFSET, i));
+}
+
+/*
+ * The last resort. Holding the lock throughout means that a map cannot fail
+ * while another is half way through bringing the slots back that it needs.
+ */
+static int alloc_slow(struct io_tlb_state *state, const struct io_tlb_fit *fit)
+{
+	struct io_tlb_space *space = &state->space;
+	bool drained;
+	int index;
+
+	guard(spinlock_irqsave)(&space->slow_lock);
+
+	index = swiotlb_space_alloc_across(space, fit);
+	if (index >= 0)
+		return index;
+
+	drained = swiotlb_cache_drain(&state->caches);
+	index = swiotlb_space_alloc(space, fit, space->nareas);
+	if (index < 0 && drained)
+		index = swiotlb_space_alloc_across(space, fit);
+	return index;
+}
+
+/* Search beyond this CPU's own areas: all pools cheaply, then all in earnest. */
+static noinline int find_elsewhere(const struct io_tlb_request *req,
+				   struct io_tlb_pool **retpool)
+{
+	struct io_tlb_pool *pool = NULL;
+	struct io_tlb_fit fit;
+	int slow, index;
+
+	for (slow = 0; slow < 2; slow++) {
+		while ((pool = swiotlb_next_pool(req->dev->dma_io_tlb_mem, pool))) {
+			struct io_tlb_state *state = pool->state;
+
+			fit_request(&fit, pool, req);
+			if (fit.nslots > swiotlb_max_slots(req->dev, pool))
+				continue;
+
+			index = slow ? alloc_slow(state, &fit) :
+				swiotlb_space_alloc(&state->space, &fit, pool->nareas);
+			if (index >= 0) {
+				link_slots(pool, index, fit.nslots);
+				*retpool = pool;
+				return index;
+			}
+		}
+	}
+	return -1;
+}
+
+static unsigned int request_slots(size_t alloc_size)
+{
+	return DIV_ROUND_UP(alloc_size, IO_TLB_SIZE) ?: 1;
+}
+
+/**
+ * swiotlb_bitmap_find() - allocate slots from any pool of a device
+ * @dev:	Device which maps the buffer.
+ * @orig_addr:	Original (non-bounced) IO buffer address.
+ * @alloc_size:	Size of the bounce buffer, including padding.
+ * @alloc_align_mask: Required alignment of the first slot.
+ * @retpool:	Set to the pool that the slots are in.
+ *
+ * The caller must pass the slots on to swiotlb_bitmap_publish().
+ *
+ * Return: Index of the first slot, or -1.
+ */
+int swiotlb_bitmap_find(struct device *dev, phys_addr_t orig_addr,
+			size_t alloc_size, unsigned int alloc_align_mask,
+			struct io_tlb_pool **retpool)
+{
+	const struct io_tlb_request req = {
+		dev, orig_addr, request_slots(alloc_size), alloc_align_mask
+	};
+	struct io_tlb_pool *pool = NULL;
+	struct io_tlb_fit fit;
+	int index;
+
+	if (unlikely(alloc_size > DESC_NSLOTS * IO_TLB_SIZE))
+		return -1;
+
+	guard(io_tlb_pools)();
+
+	while ((pool = swiotlb_next_pool(dev->dma_io_tlb_mem, pool))) {
+		fit_request(&fit, pool, &req);
+		index = swiotlb_cache_get(&pool->state->caches, &fit);
+		if (index < 0) {
+			if (fit.nslots > swiotlb_max_slots(dev, pool))
+				continue;
+			index = swiotlb_space_alloc(&pool->state->space, &fit, 1);
+			if (index < 0)
+				continue;
+			link_slots(pool, index, fit.nslots);
+		}
+		*retpool = pool;
+		return index;
+	}
+	return find_elsewhere(&req, retpool);
+}
+
+/* Like swiotlb_bitmap_find(), in a pool that was made for this request. */
+int swiotlb_bitmap_find_transient(struct device *dev, struct io_tlb_pool *pool,
+				  phys_addr_t orig_addr, size_t alloc_size,
+				  unsigned int alloc_align_mask)
+{
+	const struct io_tlb_request req = {
+		dev, orig_addr, request_slots(alloc_size), alloc_align_mask
+	};
+	struct io_tlb_fit fit;
+	int index;
+
+	fit_request(&fit, pool, &req);
+	index = swiotlb_space_alloc(&pool->state->space, &fit, 1);
+	if (index >= 0) {
+		link_slots(pool, index, fit.nslots);
+		swiotlb_count_used(dev->dma_io_tlb_mem, fit.nslots);
+	}
+	return index;
+}
+
+/**
+ * swiotlb_bitmap_publish() - turn allocated slots into a mapping
+ * @dev:	Device which maps the buffer.
+ * @pool:	Pool that the slots are in.
+ * @index:	Index of the first slot.
+ * @orig_addr:	Address to bounce, or %INVALID_PHYS_ADDR for none.
+ * @size:	Size of the mapping, without padding.
+ * @offset:	Bytes of padding before it.
+ */
+void swiotlb_bitmap_publish(struct device *dev, struct io_tlb_pool *pool,
+			    unsigned int index, phys_addr_t orig_addr,
+			    size_t size, unsigned int offset)
+{
+	struct io_tlb_desc *desc = pool->state->descs + index;
+	unsigned int nslots = FIELD_GET(DESC_NSLOTS, desc->layout);
+	unsigned int state = DESC_MAPPED | size;
+
+	WRITE_ONCE(desc->layout, nslots | FIELD_PREP(DESC_OFFSET, offset));
+	desc->orig_addr = orig_addr;
+
+	/* swiotlb_bitmap_track_hiwater() waits for those that saw it off. */
+	guard(preempt)();
+	if (unlikely(swiotlb_tracks_hiwater(dev->dma_io_tlb_mem)) &&
+	    !swiotlb_is_transient(pool)) {
+		swiotlb_count_used(dev->dma_io_tlb_mem, nslots);
+		state |= DESC_COUNTED;
+	}
+
+	/* Pairs with every atomic_read_acquire() and atomic_xchg() of @state. */
+	atomic_set_release(&desc->state, state);
+}
+
+/* A live mapping, as find_mapping() saw it. */
+struct io_tlb_mapping {
+	struct io_tlb_desc *desc;
+	phys_addr_t tlb_addr;
+	unsigned int index;
+	unsigned int nslots;
+	unsigned int size;
+};
+
+/* Find the mapping whose slots hold @tlb_addr, which may be anywhere in @pool. */
+static __always_inline bool find_mapping(struct io_tlb_pool *pool, phys_addr_t tlb_addr,
+					 struct io_tlb_mapping *map)
+{
+	unsigned int slot = (tlb_addr - pool->start) >> IO_TLB_SHIFT;
+	u32 layout = READ_ONCE(pool->state->descs[slot].layout);
+	unsigned int state;
+
+	map->index = slot;
+	if (!FIELD_GET(DESC_NSLOTS, layout))
+		map->index -= FIELD_GET(DESC_OFFSET, layout);
+	map->desc = pool->state->descs + map->index;
+
+	/* Pairs with atomic_set_release() in swiotlb_bitmap_publish(). */
+	state = atomic_read_acquire(&map->desc->state);
+	layout = READ_ONCE(map->desc->layout);
+
+	map->size = FIELD_GET(DESC_SIZE, state);
+	map->nslots = FIELD_GET(DESC_NSLOTS, layout);
+	map->tlb_addr = pool->start + ((phys_addr_t)map->index << IO_TLB_SHIFT) +
+			FIELD_GET(DESC_OFFSET, layout);
+	return state && slot - map->index < map->nslots;
+}
+
+static noinline void bad_address(struct device *dev, const char *call,
+				 phys_addr_t tlb_addr)
+{
+	atomic_long_inc(&dev->dma_io_tlb_mem->bad_calls);
+	dev_warn_ratelimited(dev, "swiotlb: ignoring %s of %pa, which is not mapped\n",
+			     call, &tlb_addr);
+}
+
+/**
+ * swiotlb_bitmap_find_orig() - translate an address within a bounce buffer
+ * @dev:	Device which mapped the buffer.
+ * @pool:	Pool that holds @tlb_addr.
+ * @tlb_addr:	The address.
+ * @room:	Set to the bytes from there to the mapping's end; 0 in padding.
+ *
+ * Return: The original address, or %INVALID_PHYS_ADDR if there is none.
+ */
+phys_addr_t swiotlb_bitmap_find_orig(struct device *dev, struct io_tlb_pool *pool,
+				     phys_addr_t tlb_addr, size_t *room)
+{
+	struct io_tlb_mapping map;
+	phys_addr_t offset;
+
+	if (unlikely(!find_mapping(pool, tlb_addr, &map))) {
+		bad_address(dev, "sync", tlb_addr);
+		return INVALID_PHYS_ADDR;
+	}
+
+	offset = tlb_addr - map.tlb_addr;
+	if (unlikely(offset >= map.size || map.desc->orig_addr == INVALID_PHYS_ADDR)) {
+		*room = 0;
+		return map.desc->orig_addr;
+	}
+
+	*room = map.size - offset;
+	return map.desc->orig_addr + offset;
+}
+
+/**
+ * swiotlb_bitmap_release() - end a mapping and free its slots
+ * @dev:	Device which mapped the buffer.
+ * @pool:	Pool that holds @tlb_addr.
+ * @tlb_addr:	Address of the mapping. As with the free lists, any address in
+ *		the same slot will do.
+ *
+ * Return: %false if no mapping starts there.
+ */
+bool swiotlb_bitmap_release(struct device *dev, struct io_tlb_pool *pool,
+			    phys_addr_t tlb_addr)
+{
+	struct io_tlb_mapping map;
+	unsigned int state = 0;
+
+	/* If two CPUs unmap the same buffer, only one gets a state back. */
+	if (likely(find_mapping(pool, tlb_addr, &map) &&
+		   (tlb_addr ^ map.tlb_addr) < IO_TLB_SIZE))
+		state = atomic_xchg(&map.desc->state, 0);
+	if (unlikely(!state)) {
+		bad_address(dev, "unmap", tlb_addr);
+		return false;
+	}
+
+	/* The mapping may have been replaced since find_mapping(); go by ours. */
+	map.nslots = FIELD_GET(DESC_NSLOTS, READ_ONCE(map.desc->layout));
+
+	if (unlikely(state & DESC_COUNTED))
+		swiotlb_count_used(dev->dma_io_tlb_mem, -map.nslots);
+	if (!swiotlb_cache_put(&pool->state->caches, map.index, map.nslots))
+		swiotlb_space_free(&pool->state->space, &map.index, 1, map.nslots);
+	return true;
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The free space of one swiotlb pool: which area serves a request, requests
+ * that cross from one area into the next, and the locking for both.
+ */
+
+#include <linux/lockdep.h>
+#include <linux/smp.h>
+
+#include "swiotlb-space.h"
+
+/* Bytes that swiotlb_space_init() needs at @areas. */
+size_t swiotlb_space_size(unsigned int nslots, unsigned int nareas)
+{
+	return nareas * swiotlb_area_size(nslots / nareas);
+}
+
+void swiotlb_space_init(struct io_tlb_space *space, void *areas,
+			unsigned int nslots, unsigned int nareas)
+{
+	unsigned int i;
+
+	space->areas = areas;
+	space->nareas = nareas;
+	space->area_nslots = nslots / nareas;
+	space->area_size = swiotlb_area_size(space->area_nslots);
+	space->delay_reuse = false;
+	spin_lock_init(&space->slow_lock);
+
+	for (i = 0; i < nareas; i++)
+		swiotlb_area_init(swiotlb_area(space, i), i * space->area_nslots,
+				  space->area_nslots);
+}
+
+static int alloc_in_area(struct io_tlb_space *space, struct io_tlb_bitmap *area,
+			 const struct io_tlb_fit *fit)
+{
+	int index = -1;
+
+	if (!swiotlb_area_may_fit(area, fit))
+		return -1;
+
+	guard(spinlock_irqsave)(&area->lock);
+
+	if (space->delay_reuse && area->cursor < area->nslots)
+		index = swiotlb_area_search(area, fit, area->cursor);
+	if (index < 0)
+		index = swiotlb_area_search(area, fit, 0);
+	if (index >= 0) {
+		swiotlb_area_take(area, index, fit->nslots);
+		WRITE_ONCE(area->nallocs, area->nallocs + 1);
+	}
+	return index;
+}
+
+/**
+ * swiotlb_space_alloc() - allocate slots that lie within one area
+ * @space:	The pool's areas.
+ * @fit:	The request.
+ * @nareas:	How many areas to try, starting with this CPU's.
+ *
+ * Return: Index of the first slot, or -1.
+ */
+int swiotlb_space_alloc(struct io_tlb_space *space,
+			const struct io_tlb_fit *fit, unsigned int nareas)
+{
+	unsigned int nr = raw_smp_processor_id() & (space->nareas - 1);
+
+	if (fit->nslots > space->area_nslots)
+		return -1;
+
+	while (nareas--) {
+		int index = alloc_in_area(space, swiotlb_area(space, nr), fit);
+
+		if (index >= 0)
+			return index;
+		if (++nr == space->nareas)
+			nr = 0;
+	}
+	return -1;
+}
+
+/* How many of the slots from @index to @end lie in @area, which holds @index. */
+static unsigned int slots_in_area(struct io_tlb_bitmap *area, unsigned int index,
+				  unsigned int end)
+{
+	return min(end, area->base + area->nslots) - index;
+}
+
+/* Allocate slots that start in area @first and end in a later one. */
+static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
+			   const struct io_tlb_fit *fit)
+{
+	struct io_tlb_bitmap *area = swiotlb_area(space, first);
+	unsigned int edge = area->base + area->nslots;
+	unsigned int last = first, index, end, nr;
+	bool room;
+
+	/* The lowest start needs the least from the areas that follow. */
+	spin_lock_nest_lock(&area->lock, &space->slow_lock);
+	index = swiotlb_next_fit(fit, edge - swiotlb_area_tail(area, fit->nslots - 1),
+				 edge);
+	end = index + fit->nslots;
+	room = index < edge && end <= space->nareas * space->area_nslots;
+
+	while (room && edge < end) {
+		unsigned int nslots;
+
+		area = swiotlb_area(space, ++last);
+		spin_lock_nest_lock(&area->lock, &space->slow_lock);
+		nslots = slots_in_area(area, edge, end);
+		room = swiotlb_area_head(area, nslots) == nslots;
+		edge += nslots;
+	}
+
+	for (nr = first; nr <= last; nr++) {
+		area = swiotlb_area(space, nr);
+		if (room) {
+			unsigned int from = max(index, area->base);
+
+			swiotlb_area_take(area, from, slots_in_area(area, from, end));
+			WRITE_ONCE(area->nallocs, area->nallocs + (nr == first));
+		}
+		spin_unlock(&area->lock);
+	}
+	return room ? index : -1;
+}
+
+/**
+ * swiotlb_space_alloc_across() - allocate slots that span several areas
+ * @space:	The pool's areas, with @space->slow_lock held.
+ * @fit:	The request.
+ *
+ * Return: Index of the first slot, or -1.
+ */
+int swiotlb_space_alloc_across(struct io_tlb_space *space,
+			       const struct io_tlb_fit *fit)
+{
+	unsigned int nr;
+
+	lockdep_assert_held(&space->slow_lock);
+
+	for (nr = 0; nr + 1 < space->nareas; nr++) {
+		int index;
+
+		if (READ_ONCE(swiotlb_area(space, nr)->used) == space->area_nslots)
+			continue;
+		index = alloc_from_tail(space, nr, fit);
+		if (index >= 0)
+			return index;
+	}
+	return -1;
+}
+
+/**
+ * swiotlb_space_free() - free allocations of one size
+ * @space:	The pool's areas.
+ * @indices:	Index of the first slot of each allocation.
+ * @count:	Number of allocations; at least one.
+ * @nslots:	Number of slots in each.
+ */
+void swiotlb_space_free(struct io_tlb_space *space, const unsigned int *indices,
+			unsigned int count, unsigned int nslots)
+{
+	unsigned int index = *indices, end = index + nslots;
+
+	while (count) {
+		struct io_tlb_bitmap *area = swiotlb_area(space, index / space->area_nslots);
+
+		/* Keep the lock for as long as the slots are in this area. */
+		guard(spinlock_irqsave)(&area->lock);
+		do {
+			unsigned int part = slots_in_area(area, index, end);
+
+			swiotlb_area_give(area, index, part);
+			index += part;
+			if (index == end && --count) {
+				index = *++indices;
+				end = index + nslots;
+			}
+		} while (count && index - area->base < area->nslots);
+	}
+}
+
+/* Length of the pool's longest run of free slots, whatever areas it crosses. */
+unsigned int swiotlb_space_longest_run(struct io_tlb_space *space)
+{
+	struct io_tlb_runs runs = {};
+	unsigned int nr;
+
+	for (nr = 0; nr < space->nareas; nr++) {
+		struct io_tlb_bitmap *area = swiotlb_area(space, nr);
+
+		guard(spinlock_irqsave)(&area->lock);
+		swiotlb_area_runs(area, &runs);
+	}
+	return runs.longest;
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _KERNEL_DMA_SWIOTLB_SPACE_H
+#define _KERNEL_DMA_SWIOTLB_SPACE_H
+
+#include <linux/cache.h>
+#include <linux/spinlock.h>
+#include <linux/types.h>
+
+#include "swiotlb-area.h"
+
+/**
+ * struct io_tlb_space - the areas of one pool
+ * @areas:	@nareas times &struct io_tlb_bitmap.
+ * @area_size:	Distance between two areas, in bytes.
+ * @nareas:	Number of areas.
+ * @area_nslots: Number of slots in each.
+ * @delay_reuse: Search on from the last allocation, not from the lowest slot.
+ * @slow_lock:	Held to lock several areas, and by a map that has found no room
+ *		in any single one.
+ *
+ * Lock order: @slow_lock, then one CPU's cache, then areas in ascending order.
+ */
+struct io_tlb_space {
+	void *areas;
+	unsigned int area_size;
+	unsigned int nareas;
+	unsigned int area_nslots;
+	bool delay_reuse;
+
+	spinlock_t slow_lock ____cacheline_aligned_in_smp;
+};
+
+static inline struct io_tlb_bitmap *swiotlb_area(struct io_tlb_space *space,
+						 unsigned int nr)
+{
+	return space->areas + nr * space->area_size;
+}
+
+size_t swiotlb_space_size(unsigned int nslots, unsigned int nareas);
+void swiotlb_space_init(struct io_tlb_space *space, void *areas,
+			unsigned int nslots, unsigned int nareas);
+int swiotlb_space_alloc(struct io_tlb_space *space,
+			const struct io_tlb_fit *fit, unsigned int nareas);
+int swiotlb_space_alloc_across(struct io_tlb_space *space,
+			       const struct io_tlb_fit *fit);
+void swiotlb_space_free(struct io_tlb_space *space, const unsigned int *indices,
+			unsigned int count, unsigned int nslots);
+unsigned int swiotlb_space_longest_run(struct io_tlb_space *space);
+
+#endif /* _KERNEL_DMA_SWIOTLB_SPACE_H */

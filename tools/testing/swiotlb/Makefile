@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Builds kernel/dma/swiotlb*.c in user space. See Documentation/core-api/swiotlb-bitmap.rst.
+#
+#   make            the tests, under ASan and UBSan and under TSan
+#   make bench      the benchmark; STOCK= names a swiotlb.c to compare with
+#   make fuzz       the libFuzzer target, which needs clang
+
+OUTPUT ?= build
+TOP := ../../..
+STOCK ?= $(TOP)/kernel/dma/swiotlb.c
+
+TESTS := test-static test-dynamic test-lists threads-static threads-dynamic
+
+.PHONY: all bench fuzz clean
+all: $(addprefix $(OUTPUT)/,$(TESTS))
+bench fuzz: %: $(OUTPUT)/%
+clean:
+	$(RM) -r $(addprefix $(OUTPUT)/,$(TESTS) bench fuzz include obj)
+
+# shim/kernel.h stands in for these.
+EMPTY := $(patsubst %,$(OUTPUT)/include/%.h,trace/events/swiotlb kunit/test $(addprefix linux/, \
+	atomic cache cc_platform cleanup cpuhotplug cpumask ctype debugfs device dma-direct \
+	dma-direction dma-map-ops dma-mapping gfp highmem init io iommu-helper kmsan-checks \
+	lockdep memblock minmax mm moduleparam mutex of of_fdt of_reserved_mem percpu pfn \
+	ratelimit rculist rcupdate scatterlist seq_file set_memory slab smp spinlock swiotlb \
+	workqueue))
+
+$(EMPTY):
+	@mkdir -p $(@D) && touch $@
+
+FLAGS := -std=gnu11 -g -Wall -fno-strict-aliasing -fno-strict-overflow -pthread -MMD -MP \
+	-D_GNU_SOURCE -DCONFIG_SWIOTLB -DCONFIG_PHYS_ADDR_T_64BIT -I$(OUTPUT)/include \
+	-I$(TOP)/tools/include -I$(TOP)/kernel/dma -include shim/kernel.h $(USERCFLAGS)
+
+vpath %.c shim $(TOP)/kernel/dma $(TOP)/kernel/dma/tests
+SHIM := boot device memory sync find_bit bitmap
+BITMAP := $(addprefix swiotlb-,area bitmap cache space stats)
+
+OURS := -DCONFIG_SWIOTLB_BITMAP -DCONFIG_DEBUG_FS
+DYNAMIC := -DCONFIG_SWIOTLB_DYNAMIC
+EXTRAS := -DCONFIG_DEBUG_FS -DCONFIG_DMA_RESTRICTED_POOL -DCONFIG_HIGHMEM
+ASAN := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DSHIM_ASAN $(EXTRAS)
+TSAN := -O1 -fsanitize=thread $(EXTRAS)
+# As a distro builds the kernel. Aligned code keeps the variants' luck equal.
+FAST := -O2 -fno-pie -fno-tree-vectorize -fstack-protector-strong -falign-functions=64 -DSHIM_BENCH
+
+# Objects for one configuration: $(1) name, $(2) flags, $(3) swiotlb.c, $(4) other sources.
+define variant
+$(1)-objs := $(patsubst %,$(OUTPUT)/obj/$(1)/%.o,swiotlb $(SHIM) $(4))
+$$($(1)-objs): Makefile | $(EMPTY)
+$(OUTPUT)/$(1) $(OUTPUT)/obj/$(1)/%.o: VARIANT := $(2)
+$(OUTPUT)/obj/$(1)/swiotlb.o: $(3)
+	$$(call compile,$(3))
+$(OUTPUT)/obj/$(1)/find_bit.o: $(TOP)/lib/find_bit.c
+	$$(call compile,$(TOP)/lib/find_bit.c)
+$(OUTPUT)/obj/$(1)/bitmap.o: $(TOP)/tools/lib/bitmap.c
+	$$(call compile,$(TOP)/tools/lib/bitmap.c)
+$(OUTPUT)/obj/$(1)/%.o: %.c
+	$$(call compile,$$<)
+endef
+compile = mkdir -p $(@D) && $(CC) $(FLAGS) $(VARIANT) -c $(1) -o $@
+
+SWIOTLB := $(TOP)/kernel/dma/swiotlb.c
+$(eval $(call variant,test-static,$(ASAN) $(OURS),$(SWIOTLB),$(BITMAP) swiotlb-model run-model test))
+$(eval $(call variant,test-dynamic,$(ASAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) swiotlb-model run-model test))
+$(eval $(call variant,test-lists,$(ASAN) $(DYNAMIC),$(STOCK),test))
+$(eval $(call variant,threads-static,$(TSAN) $(OURS),$(SWIOTLB),$(BITMAP) threads))
+$(eval $(call variant,threads-dynamic,$(TSAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) threads))
+$(eval $(call variant,fuzz,$(ASAN) -fsanitize=fuzzer $(OURS),$(SWIOTLB),$(BITMAP) swiotlb-model run-model fuzz))
+$(eval $(call variant,ours,$(FAST) $(OURS),$(SWIOTLB),$(BITMAP) bench-load))
+$(eval $(call variant,ours_dynamic,$(FAST) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) bench-load))
+$(eval $(call variant,stock,$(FAST),$(STOCK),bench-load))
+$(eval $(call variant,stock_dynamic,$(FAST) $(DYNAMIC),$(STOCK),bench-load))
+$(eval $(call variant,copy,$(FAST) -DCOPY_ONLY,$(STOCK),bench-load))
+
+$(OUTPUT)/fuzz: CC := clang
+
+.SECONDEXPANSION:
+$(addprefix $(OUTPUT)/,$(TESTS) fuzz): $(OUTPUT)/%: $$($$*-objs)
+	$(CC) $(VARIANT) -pthread $^ -o $@
+
+# Each contestant is a kernel of its own, of which only bench_NAME is visible.
+CONTESTANTS := $(patsubst %,$(OUTPUT)/obj/%.o,ours ours_dynamic stock stock_dynamic copy)
+$(CONTESTANTS): $(OUTPUT)/obj/%.o: $$($$*-objs)
+	$(LD) -r $^ -o $@.all
+	objcopy --redefine-sym bench_contestant=bench_$* -G bench_$* $@.all $@
+
+$(OUTPUT)/bench: bench.c bench.h $(CONTESTANTS)
+	$(CC) -O2 -g -Wall -no-pie -pthread $(USERCFLAGS) $(filter-out %.h,$^) -o $@
+
+-include $(wildcard $(OUTPUT)/obj/*/*.d)

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * As much of the kernel as swiotlb needs. The Makefile includes this file ahead
+ * of every source, and turns the kernel headers that it replaces into empty ones.
+ */
+#ifndef _SHIM_KERNEL_H
+#define _SHIM_KERNEL_H
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/types.h>
+
+#include <linux/kconfig.h>
+#include <linux/kernel.h>
+#include <linux/align.h>
+#include <linux/bitmap.h>
+#include <linux/err.h>
+#include <linux/list.h>
+#include <linux/log2.h>
+#include <linux/overflow.h>
+#include <linux/sizes.h>
+
+#define __cleanup(func)		__attribute__((__cleanup__(func)))
+#define __percpu
+#define __init
+#define SMP_CACHE_BYTES		64
+#define ____cacheline_aligned_in_smp __aligned(SMP_CACHE_BYTES)
+#ifndef __aligned
+#define __aligned(bytes)	__attribute__((__aligned__(bytes)))
+#endif
+
+#include "../../../../include/linux/cleanup.h"
+
+#define min3(a, b, c)		min_t(typeof(a), min(a, b), c)
+#define PTR_ALIGN(p, a)		((typeof(p))ALIGN((unsigned long)(p), (a)))
+#define struct_size_t(type, member, count) \
+	(sizeof(type) + sizeof(((type *)0)->member[0]) * (count))
+
+/* One instruction each in the kernel, but open-coded in tools/include. */
+#undef ffz
+#define ffz(word)		((unsigned long)__builtin_ctzl(~(unsigned long)(word)))
+#define __ffs(word)		((unsigned long)__builtin_ctzl(word))
+#define __fls(word)		(BITS_PER_LONG - 1UL - __builtin_clzl(word))
+
+unsigned long _find_last_bit(const unsigned long *addr, unsigned long size);
+#define find_last_bit		_find_last_bit
+void bitmap_set(unsigned long *map, unsigned int start, unsigned int nbits);
+
+static inline u64 min_not_zero(u64 a, u64 b)
+{
+	return a && b ? min(a, b) : a | b;
+}
+
+#define simple_strtoul		strtoul
+
+#include "sync.h"
+#include "memory.h"
+#include "device.h"
+#include "boot.h"
+
+#include "../../../../include/linux/dma-direction.h"
+#include "../../../../include/linux/swiotlb.h"
+
+#endif /* _SHIM_KERNEL_H */
