@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Accesses that may not fault must see a page that was mapped without a fence.
+ * Each test first fails on the page, so that a hart which caches invalid
+ * entries holds a stale one, and then maps it by a software walk.
+ */
+
+#include <kunit/test.h>
+#include <linux/kprobes.h>
+#include <linux/mm.h>
+#include <linux/mman.h>
+#include <linux/pagemap.h>
+#include <linux/uaccess.h>
+
+#include <asm/fence_stats.h>
+
+#include "../fence_policy.h"
+
+#define PATTERN	0x5fe9ce00
+
+struct context {
+	struct fence_policy saved;
+	int cpu;
+	u32 __user *word;
+	pte_t *ptep;
+};
+
+static unsigned long spurious_faults(void)
+{
+	return this_cpu_read(riscv_fence_stats[FENCE_STAT_SPURIOUS_FAULTS]);
+}
+
+/* Maps and fills the page without this hart touching its user address. */
+static void map_in_software(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	unsigned long addr = (unsigned long)ctx->word;
+	u32 value = PATTERN;
+
+	KUNIT_EXPECT_EQ(test, access_process_vm(current, addr, &value, sizeof(value), FOLL_WRITE),
+			sizeof(value));
+	ctx->ptep = pte_offset_kernel(pmd_off(current->mm, addr), addr);
+}
+
+static void fail_then_map(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	u32 value;
+
+	KUNIT_EXPECT_EQ(test, copy_from_user_nofault(&value, ctx->word, sizeof(value)), -EFAULT);
+	map_in_software(test);
+}
+
+static void expect_readable(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	u32 value = 0;
+
+	KUNIT_EXPECT_EQ(test, copy_from_user_nofault(&value, ctx->word, sizeof(value)), 0);
+	KUNIT_EXPECT_EQ(test, value, PATTERN);
+}
+
+static void nofault_read(struct kunit *test)
+{
+	fail_then_map(test);
+	expect_readable(test);
+}
+
+static void nofault_read_with_interrupts_off(struct kunit *test)
+{
+	fail_then_map(test);
+	scoped_guard(irqsave)
+		expect_readable(test);
+}
+
+static void nofault_write_after_fault_in(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	u32 value;
+
+	/* The zero page first, so that the failed write meets a valid entry. */
+	KUNIT_EXPECT_EQ(test, get_user(value, ctx->word), 0);
+	value = PATTERN;
+	KUNIT_EXPECT_EQ(test, copy_to_user_nofault(ctx->word, &value, sizeof(value)), -EFAULT);
+	KUNIT_EXPECT_EQ(test, fault_in_safe_writeable((char __user *)ctx->word, sizeof(value)), 0);
+	KUNIT_EXPECT_EQ(test, copy_to_user_nofault(ctx->word, &value, sizeof(value)), 0);
+	expect_readable(test);
+}
+
+/* It succeeds if the hart sets the accessed bit itself, stale entry or not. */
+static void nofault_read_of_an_old_page(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	long stale, fresh;
+	u32 value;
+
+	fail_then_map(test);
+	set_pte(ctx->ptep, pte_mkold(ptep_get(ctx->ptep)));
+	stale = copy_from_user_nofault(&value, ctx->word, sizeof(value));
+
+	set_pte(ctx->ptep, pte_mkold(ptep_get(ctx->ptep)));
+	local_flush_tlb_all();
+	fresh = copy_from_user_nofault(&value, ctx->word, sizeof(value));
+	KUNIT_EXPECT_EQ(test, stale, fresh);
+}
+
+static void access_without_sum_is_not_retried(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	unsigned long before;
+	u32 value;
+
+	map_in_software(test);
+	before = spurious_faults();
+	KUNIT_EXPECT_EQ(test, copy_from_kernel_nofault(&value, (void __force *)ctx->word,
+						       sizeof(value)), -EFAULT);
+	KUNIT_EXPECT_EQ(test, spurious_faults(), before);
+}
+
+/* Write without read is reserved: the hart faults whatever is fenced. */
+static void a_malformed_entry_ends_in_efault(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	unsigned long before;
+	u32 value = 0;
+	pte_t pte;
+
+	map_in_software(test);
+	pte = ptep_get(ctx->ptep);
+	set_pte(ctx->ptep, __pte(pte_val(pte) & ~_PAGE_READ));
+	local_flush_tlb_all();
+
+	before = spurious_faults();
+	KUNIT_EXPECT_EQ(test, copy_to_user_nofault(ctx->word, &value, sizeof(value)), -EFAULT);
+	KUNIT_EXPECT_GE(test, spurious_faults() - before, FENCE_MAX_RETRIES);
+
+	set_pte(ctx->ptep, pte);
+	local_flush_tlb_all();
+	expect_readable(test);
+}
+
+static noinline void probed_function(void)
+{
+	asm volatile("nop" : : : "memory");
+}
+
+static struct kunit *probed_test;
+
+static int read_in_kprobe(struct kprobe *probe, struct pt_regs *regs)
+{
+	expect_readable(probed_test);
+	probed_test = NULL;
+	return 0;
+}
+
+static void nofault_read_in_a_kprobe(struct kunit *test)
+{
+	struct kprobe probe = {
+		.addr = (kprobe_opcode_t *)probed_function,
+		.pre_handler = read_in_kprobe,
+	};
+
+	if (!IS_ENABLED(CONFIG_KPROBES))
+		kunit_skip(test, "needs CONFIG_KPROBES");
+	KUNIT_ASSERT_EQ(test, register_kprobe(&probe), 0);
+
+	fail_then_map(test);
+	probed_test = test;
+	probed_function();
+	unregister_kprobe(&probe);
+	KUNIT_EXPECT_NULL(test, probed_test);
+}
+
+/* Runs the test on one hart, in the mode that fences least. */
+static int lazy_fence_test_init(struct kunit *test)
+{
+	struct context *ctx = kunit_kzalloc(test, sizeof(*ctx), GFP_KERNEL);
+	unsigned long addr;
+
+	KUNIT_ASSERT_NOT_NULL(test, ctx);
+	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(raw_smp_processor_id())), 0);
+	addr = kunit_vm_mmap(test, NULL, 0, PAGE_SIZE, PROT_READ | PROT_WRITE,
+			     MAP_ANONYMOUS | MAP_PRIVATE, 0);
+	KUNIT_ASSERT_TRUE(test, addr && addr < TASK_SIZE);
+	ctx->word = (u32 __user *)addr;
+
+	guard(irqsave)();
+	ctx->cpu = smp_processor_id();
+	ctx->saved = *this_cpu_ptr(&riscv_fence_policy);
+	fence_policy_init(this_cpu_ptr(&riscv_fence_policy), FENCE_LAZY, true);
+	test->priv = ctx;
+	return 0;
+}
+
+static void restore_policy(void *data)
+{
+	struct context *ctx = data;
+
+	*this_cpu_ptr(&riscv_fence_policy) = ctx->saved;
+}
+
+static void lazy_fence_test_exit(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+
+	if (ctx)
+		smp_call_function_single(ctx->cpu, restore_policy, ctx, true);
+}
+
+static struct kunit_case lazy_fence_cases[] = {
+	KUNIT_CASE(nofault_read),
+	KUNIT_CASE(nofault_read_with_interrupts_off),
+	KUNIT_CASE(nofault_write_after_fault_in),
+	KUNIT_CASE(nofault_read_of_an_old_page),
+	KUNIT_CASE(nofault_read_in_a_kprobe),
+	KUNIT_CASE(access_without_sum_is_not_retried),
+	KUNIT_CASE(a_malformed_entry_ends_in_efault),
+	{}
+};
+
+static struct kunit_suite lazy_fence_suite = {
+	.name = "riscv_lazy_fence",
+	.init = lazy_fence_test_init,
+	.exit = lazy_fence_test_exit,
+	.test_cases = lazy_fence_cases,
+};
+
+kunit_test_suite(lazy_fence_suite);
