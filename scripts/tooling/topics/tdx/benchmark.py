@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Memory acceptance on the model: the commit that adds the model against the whole branch."""
+
+import functools
+import statistics
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ... import bench, kernel, tree
+from ...arch import X86
+from ...bench import Row, wanted
+from ...guest import Guest
+from ...kernel import Kernel
+from ...steps import Failure
+from . import model
+from .model import MIB
+
+ROUNDS = 3
+COST_NS = 8000
+# A third of the rate at which one CPU accepts.
+PACE_NS = 3 * COST_NS
+SIZES = (1, 2, 4, 8)
+# Room for what a stock kernel accepts while it boots, which is used up before timing.
+SPARE_GIB = 6
+UPTIME = "$(cut -d' ' -f1 /proc/uptime)"
+
+Samples = dict[str, list[float]]
+Sides = dict[str, Samples]
+
+
+@functools.cache
+def _stock() -> Path:
+    return tree.stock("x86/tdx: Add a software model")
+
+
+def _kernels() -> dict[str, Kernel]:
+    return {"stock": kernel.for_bench(X86, _stock()), "tollfree": kernel.for_bench(X86)}
+
+
+def _measure(guests: dict[str, Guest], script: str, rounds: int = ROUNDS) -> Sides:
+    def once(machine: Guest) -> dict[str, float]:
+        return model.values(machine.run(f"set -e\n{script}\n{model.COUNTERS}").out)
+
+    return bench.interleave({side: functools.partial(once, machine)
+                             for side, machine in guests.items()}, rounds)
+
+
+def _both(make: Callable[[Kernel, str], Guest]) -> dict[str, Guest]:
+    return {side: make(built, side) for side, built in _kernels().items()}
+
+
+def _medians(sides: Sides, name: str, unit: float = 1) -> tuple[float, float]:
+    return (statistics.median(sides["stock"][name]) / unit,
+            statistics.median(sides["tollfree"][name]) / unit)
+
+
+def _touch(case: str, gib: int, options: str = "", cpus: int = 2) -> Sides:
+    """Boot at no cost, to save time. accept_bench sets the cost when it is ready to start."""
+    return _measure(_both(lambda built, side: model.guest(
+        built, f"tdx {case} {side}", "4k,cost=0", gib=gib + SPARE_GIB, cpus=cpus)),
+        f"accept_bench -s {gib * 1024} -c {COST_NS} {options}")
+
+
+def _sized(case: str) -> dict[str, int]:
+    """The rows wanted of a case. The largest size goes by the bare name."""
+    names = {case if gib == SIZES[-1] else f"{case}-{gib}g": gib for gib in SIZES}
+    return {name: gib for name, gib in names.items() if wanted(name)}
+
+
+def _cost(samples: Samples, mib: int) -> float:
+    """What the model really charged, in us for each 4 KiB. The two sides have to agree."""
+    def total(what: str) -> float:
+        return sum(samples[f"foreground_{what}@{mib}"] + samples[f"background_{what}@{mib}"])
+
+    return total("ns") / total("bytes") * 4096 / 1000
+
+
+def _time_row(case: str, sides: Sides, gib: int, *, target: float | None = None,
+              threads: int = 1, cpus: int = 2) -> Row:
+    """At best, stock's touching and accepting are spread evenly over the CPUs, with no waits."""
+    mib = gib * 1024
+    stock, ours = _medians(sides, f"ns@{mib}", 1e9)
+    accepting = _medians(sides, f"foreground_ns@{mib}", 1e9)[0]
+    touching = stock * threads - accepting - _medians(sides, f"wait_ns@{mib}", 1e9)[0]
+    return Row(case, "s", "modelled", stock, ours,
+               max(touching / threads, (touching + accepting) / cpus), target=target,
+               note="accept cost {:.1f} and {:.1f} us".format(
+                   _cost(sides["stock"], mib), _cost(sides["tollfree"], mib)))
+
+
+def _eat() -> Iterator[Row]:
+    if cases := _sized("eat"):
+        sides = _touch("eat", max(cases.values()))
+        for case, gib in cases.items():
+            yield _time_row(case, sides, gib, target=1.7)
+
+
+def _paced() -> Iterator[Row]:
+    foreground, tail = _sized("foreground"), _sized("tail")
+    if foreground or tail:
+        sides = _touch("paced", max([*foreground.values(), *tail.values()]), f"-p {PACE_NS}")
+        for case, gib in foreground.items():
+            yield Row(case, "MiB", "modelled",
+                      *_medians(sides, f"foreground_bytes@{gib * 1024}", MIB), 0, target=20)
+        for case, gib in tail.items():
+            yield Row(case, "us", "modelled", *_medians(sides, f"p9999_ns@{gib * 1024}", 1000),
+                      target=10)
+
+
+def _other_shapes() -> Iterator[Row]:
+    if wanted("eat-thp"):
+        yield _time_row("eat-thp", _touch("eat-thp", 1, "-H"), 1)
+    if wanted("one-vcpu"):
+        sides = _touch("one-vcpu", 1, cpus=1)
+        yield _time_row("one-vcpu", sides, 1, cpus=1,
+                        target=bench.no_slower(sides["stock"]["ns@1024"]))
+    if wanted("two-threads") or wanted("guard-wait") or wanted("irqs-off"):
+        sides = _touch("two-threads", 1, "-t 2")
+        yield _time_row("two-threads", sides, 1, threads=2)
+        yield Row("guard-wait", "ms", "modelled", *_medians(sides, "wait_ns@1024", 1e6), 0)
+        yield Row("irqs-off", "MiB", "count", *_medians(sides, "irqs_off_max_bytes", MIB), 2)
+
+
+def _counts() -> Iterator[Row]:
+    if wanted("refused-1g"):
+        sides = _measure(_both(lambda built, side: model.guest(
+            built, f"tdx refused-1g {side}", "2m,cost=0", gib=12, cpu=model.HUGE_CPU,
+            append="hugepagesz=1G hugepages=8")),
+            "echo pages $(cat /sys/kernel/mm/hugepages/hugepages-1048576kB/nr_hugepages)", 1)
+        if _medians(sides, "pages") != (8, 8):
+            raise Failure("refused-1g: a guest did not get its eight huge pages")
+        yield Row("refused-1g", "calls", "count", *_medians(sides, "1g_refused"), 1, target=8)
+    if wanted("boot-accepted"):
+        sides = _measure(_both(lambda built, side: model.guest(
+            built, f"tdx boot-accepted {side}", "2m,cost=0", gib=8, cpus=8)),
+            "awk '/ground_bytes/ { n += $2 } END { printf \"accepted %.0f\\n\", n }' "
+            "/sys/kernel/debug/unaccepted_memory")
+        yield Row("boot-accepted", "MiB", "count", *_medians(sides, "accepted", MIB), target=2)
+
+
+def _background() -> Iterator[Row]:
+    if not (wanted("all-accepted") or wanted("background-boot")):
+        return
+    gib, ours = 6, kernel.for_bench(X86)
+    modes = {"stock": (model.deferred(_stock()), "eager"), "tollfree": (ours, "background")}
+    guests = {side: model.guest(built, f"tdx all-accepted {side}", f"4k,cost={COST_NS}", gib=gib,
+                                append=f"accept_memory={mode}")
+              for side, (built, mode) in modes.items()}
+    sides = _measure(guests, f"echo init {UPTIME}\n"
+                     "until grep -q 'Unaccepted: *0 kB' /proc/meminfo; do sleep 0.2; done\n"
+                     f"echo done {UPTIME}")
+    lazy = _measure({"lazy": model.guest(ours, "tdx lazy boot", f"4k,cost={COST_NS}", gib=gib)},
+                    f"echo init {UPTIME}")["lazy"]["init"]
+    yield Row("all-accepted", "s", "modelled", *_medians(sides, "done"),
+              gib * (1 << 18) * COST_NS / 1e9 / 2, note="stock is eager with deferred page init")
+    yield Row("background-boot", "s", "modelled", *_medians(sides, "init"), statistics.median(lazy),
+              note="the limit is our lazy boot")
+
+
+def rows() -> list[Row]:
+    return [row for case in (_counts, _eat, _paced, _other_shapes, _background)
+            for row in case() if wanted(row.case)]

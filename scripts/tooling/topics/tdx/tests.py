@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guests that test memory acceptance. Acceptance cannot be undone, so there are several."""
+
+import re
+
+from ... import guest, kernel, steps, suites
+from ...arch import X86
+from ...guest import Died, Guest
+from ...kernel import Kernel
+from ...results import Results
+from ...steps import Failure
+from . import model
+
+KUNIT_GLOB = "unaccepted_*"
+
+
+def _expect(seen: dict[str, float], **wanted: float) -> None:
+    if wrong := {name: seen.get(name) for name in wanted if seen.get(name) != wanted[name]}:
+        raise Failure(f"expected {wanted}, got {wrong}")
+
+
+def _ends_with(machine: Guest, script: str, pattern: str) -> None:
+    """For a guest that does not live to report: judge by its console."""
+    try:
+        machine.run(script)
+    except Died as died:
+        if warning := guest.splat(steps.log_path(f"{machine.title} console")):
+            raise Failure(warning) from None
+        if re.search(pattern, died.console, re.S):
+            return
+        raise
+    raise Failure("the guest carried on")
+
+
+def _kexec(results: Results, built: Kernel, tag: str = "") -> None:
+    machine = model.guest(built, f"tdx kexec{tag}", "4k,cost=0", gib=2, cpus=4)
+    with results.case(machine.title):
+        _ends_with(machine, "kexec_test 0x60000000", r": 0 violations at shutdown.*payload ran")
+
+
+def _fatal(results: Results, built: Kernel, what: str, options: str, pattern: str) -> None:
+    machine = model.guest(built, f"tdx {what} is fatal", f"{options},cost=0", gib=1, cpus=1,
+                          append="accept_memory=eager earlyprintk=serial")
+    with results.case(machine.title):
+        _ends_with(machine, "true", f"Kernel panic[^\n]*Failed to accept memory at {pattern}")
+
+
+def _huge_pages(results: Results, built: Kernel, options: str, **wanted: float) -> None:
+    """Early boot is unsplit, and a lazy boot accepts little besides what it reserves."""
+    machine = model.guest(built, f"tdx 1 GiB pages on {options}", f"{options},cost=0", gib=6,
+                          cpu=model.HUGE_CPU, append="hugepagesz=1G hugepages=3")
+    with results.case(machine.title):
+        seen = model.values(machine.run(model.COUNTERS).out)
+        _expect(seen, **wanted)
+        rest = (seen["foreground_bytes"] + seen["background_bytes"]) / model.MIB - 3 * 1024
+        if not 0 < rest < 600:
+            raise Failure(f"boot accepted {rest:.0f} MiB besides the huge pages")
+
+
+def _selftests(results: Results, built: Kernel, options: str, tag: str = "", *, gib: int = 3,
+               nodes: int = 1) -> None:
+    suites.kselftest(results, model.guest(built, f"tdx selftests{tag}", options, gib=gib, cpus=4,
+                                          nodes=nodes), "accept_test")
+
+
+def _near_oom(results: Results, built: Kernel, options: str, tag: str = "", *, gib: int = 1,
+              nodes: int = 1) -> None:
+    suites.kselftest(results, model.guest(built, f"tdx near OOM{tag}", options, gib=gib, cpus=4,
+                                          nodes=nodes), "exhaust_test -t near_oom")
+
+
+def _background(results: Results, built: Kernel, options: str, tag: str = "", *, gib: int = 2,
+                nodes: int = 1) -> None:
+    suites.kselftest(results, model.guest(built, f"tdx background{tag}", options, gib=gib, cpus=4,
+                                          nodes=nodes, append="accept_memory=background"),
+                     "exhaust_test -t background_boot")
+
+
+def quick(results: Results) -> None:
+    built = kernel.for_tests(X86)
+    suites.kunit_qemu(results, Guest(built, "tdx KUnit"), KUNIT_GLOB)
+    _selftests(results, built, "mixed,busy=1,cost=1000")
+    _near_oom(results, built, "4k,cost=1000")
+    _background(results, built, "2m,busy=2,cost=1000", nodes=2)
+    _kexec(results, built)
+    _huge_pages(results, built, "2m", **{"1g_calls": 1, "1g_refused": 1, "4k_calls": 0})
+    _fatal(results, built, "a double accept", "4k,stale=0x20003000",
+           "0x20003000: status 0x00000b0a00000000")
+
+
+def _not_started(results: Results, built: Kernel) -> None:
+    machine = model.guest(built, "tdx model with a bad option", "3m", gib=1)
+    with results.case(machine.title):
+        outcome = machine.run("grep 'Unaccepted: *0 kB' /proc/meminfo && "
+                              "test ! -e /sys/kernel/mm/accept_ahead && "
+                              "test $(cat /proc/sys/kernel/tainted) = 0")
+        if "bad option '3m'" not in outcome.console:
+            raise Failure("the kernel did not name the option")
+
+
+def _without_workers(results: Results, built: Kernel, title: str, append: str = "") -> None:
+    """Four tasks at once take most of the memory. The model warns if anything is wrong."""
+    machine = model.guest(built, title, "mixed,busy=1,cost=1000", gib=1, cpus=4, append=append)
+    with results.case(title):
+        seen = model.values(machine.run(
+            "for i in 1 2 3 4; do dd if=/dev/zero of=/dev/null bs=128M count=2 & done; wait\n"
+            + model.COUNTERS).out)
+        _expect(seen, background_bytes=0)
+        if seen["foreground_bytes"] < 256 * model.MIB:
+            raise Failure(f"only {seen['foreground_bytes']:.0f} bytes were accepted")
+
+
+def full(results: Results) -> None:
+    built = kernel.for_tests(X86)
+    _selftests(results, built, "4k,cost=2000", " on two nodes", gib=6, nodes=2)
+    _near_oom(results, built, "2m,cost=1000", " on two nodes", gib=2, nodes=2)
+    _huge_pages(results, built, "2m,1g", **{"1g_calls": 3, "1g_ok": 3})
+    _fatal(results, built, "endless busy", "2m,busy=4000000000",
+           "0x[0-9a-f]+: status 0x8000020[04]00000001")
+    _not_started(results, built)
+    _without_workers(results, built, "tdx eager", "accept_memory=eager")
+
+    kasan = kernel.for_tests(X86, "kasan")
+    suites.kunit_qemu(results, Guest(kasan, "tdx KUnit with KASAN"), KUNIT_GLOB)
+    _selftests(results, kasan, "mixed,busy=1,cost=1000", " with KASAN", gib=4)
+    _near_oom(results, kasan, "mixed,cost=1000", " with KASAN")
+
+    _without_workers(results, kernel.for_tests(X86, "rt"), "tdx with PREEMPT_RT")
+
+    # Two zones, and no preemption.
+    deferred = model.deferred()
+    _near_oom(results, deferred, "4k,cost=500", " with deferred page init", gib=4)
+    _background(results, deferred, "2m,cost=1000", " with deferred page init", gib=6)

@@ -1,0 +1,376 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Memory acceptance in a TDX or SEV-SNP guest, or on the model. Uses up about
+ * 2 GiB of unaccepted memory, and wants four CPUs.
+ */
+#define _GNU_SOURCE
+#include <signal.h>
+#include <sys/sysinfo.h>
+
+#include "fixture.h"
+
+#define TRACING		"/sys/kernel/tracing/"
+#define MEMORY		"/sys/devices/system/memory/"
+#define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
+
+/* Take memory as a task would that leaves the workers time to keep up. */
+static void grow_gently(long size)
+{
+	char *mem = map(size, true);
+
+	for (long i = 0; i < size; i += UNIT) {
+		fill(mem + i, UNIT);
+		settle();
+	}
+}
+
+/* Keep the workers in the middle of a unit, without using up much memory. */
+static void start_slow_background(void)
+{
+	if (exists(MODEL))
+		set(MODEL "cost_ns", 50000);
+	set(AHEAD "background", 1);
+}
+
+static long tdx_bytes(void)
+{
+	return field(TDX_STATS, "4k_ok") * PAGE + field(TDX_STATS, "2m_ok") * UNIT +
+	       field(TDX_STATS, "1g_ok") * GIB;
+}
+
+GUEST_TEST(counters_add_up)
+{
+	long tdx = exists(TDX_STATS) ? tdx_bytes() : 0, bytes;
+
+	fill(map(48 * MIB, true), 48 * MIB);
+	settle();
+
+	/* Guard units are accepted before their chunks leave the list. */
+	bytes = FOREGROUND() + BACKGROUND();
+	EXPECT_GE(bytes, 16 * MIB);
+	EXPECT_LE(labs(self->unaccepted - unaccepted() - bytes), 2 * CHUNK);
+	EXPECT_GT(field(STATS, "background_ns"), 0);
+	if (tdx)
+		EXPECT_EQ(bytes, tdx_bytes() - tdx);
+}
+
+static bool trace_has(const char *text)
+{
+	FILE *file = fopen(TRACING "trace", "r");
+	bool found = false;
+	char line[256];
+
+	if (!file)
+		err(1, TRACING "trace");
+	while (!found && fgets(line, sizeof(line), file))
+		found = strstr(line, text);
+	fclose(file);
+	return found;
+}
+
+GUEST_TEST(tracepoints)
+{
+	if (!exists(TRACING "events/tdx_accept"))
+		SKIP(return, "needs tracefs and TDX");
+
+	pin(0, 0);
+	set(TRACING "events/unaccepted_memory/enable", 1);
+	set(TRACING "events/tdx_accept/enable", 1);
+	while (!BACKGROUND())
+		grow_gently(CHUNK);
+	set(TRACING "events/tdx_accept/enable", 0);
+	set(TRACING "events/unaccepted_memory/enable", 0);
+
+	EXPECT_TRUE(trace_has("size=2097152 ns="));
+	EXPECT_TRUE(trace_has("background=1"));
+	EXPECT_TRUE(trace_has("size=2m status=0x") || !field(TDX_STATS, "2m_calls"));
+}
+
+GUEST_TEST(bad_settings_are_refused)
+{
+	long cap = field("/proc/meminfo", "MemTotal:") / 4 / 50 * 4;
+
+	EXPECT_EQ(EINVAL, try_write(AHEAD "max_workers", "-1"));
+	EXPECT_EQ(EINVAL, try_write(AHEAD "background", "maybe"));
+	EXPECT_EQ(EINVAL, try_write(AHEAD "max_reserve_kb", "2%"));
+	EXPECT_EQ(ERANGE, try_write(AHEAD "max_reserve_kb", "18446744073709551615"));
+	EXPECT_EQ(ERANGE, try_write(AHEAD "horizon_ms", "60001"));
+
+	EXPECT_EQ(cap < 256 * KIB ? cap : 256 * KIB, field(AHEAD "max_reserve_kb", ""));
+}
+
+GUEST_TEST(workers_do_the_accepting)
+{
+	pid_t pids[MAX_WORKERS];
+	int busy;
+
+	pin(0, 0);
+	grow_gently(48 * MIB);
+	EXPECT_EQ(0, FOREGROUND());
+	EXPECT_GE(BACKGROUND(), 32 * MIB);
+
+	ASSERT_GT(find_workers(pids, &busy), 0);
+	EXPECT_EQ(SCHED_IDLE, sched_getscheduler(pids[0]));
+}
+
+GUEST_TEST(workers_can_be_turned_off)
+{
+	set(AHEAD "max_workers", 0);
+	ASSERT_EQ(0, settle());
+
+	fill(map(48 * MIB, true), 48 * MIB);
+	EXPECT_EQ(0, BACKGROUND());
+	EXPECT_GE(FOREGROUND(), 16 * MIB);
+	EXPECT_LE(FOREGROUND(), 64 * MIB);
+}
+
+GUEST_TEST(idle_guest_stays_small)
+{
+	char *mem = map(16 * MIB, true);
+	long before;
+
+	pin(0, 0);
+	fill(mem, 16 * MIB);
+	settle();
+	before = unaccepted();
+	EXPECT_GT(before, self->unaccepted - 64 * MIB);
+
+	sleep(1);
+	EXPECT_EQ(before, unaccepted());
+
+	/* Nor does it grow by using the same memory over and over. */
+	for (int i = 0; i < 16; i++) {
+		ASSERT_EQ(0, madvise(mem, 16 * MIB, MADV_DONTNEED));
+		fill(mem, 16 * MIB);
+	}
+	settle();
+	EXPECT_GE(unaccepted(), before - 32 * MIB);
+}
+
+GUEST_TEST(reserve_follows_demand_up_to_the_cap)
+{
+	const long used = 96 * MIB, cap = 64 * MIB;
+	long reserve;
+
+	pin(0, 0);
+	set(AHEAD "horizon_ms", 60000);
+	set(AHEAD "max_reserve_kb", cap / KIB);
+	fill(map(used, true), used);
+	settle();
+
+	/* Each zone gets its share of the cap, so how much depends on the machine. */
+	reserve = field(AHEAD "reserve_kb", "") * KIB;
+	EXPECT_GT(reserve, 0);
+	EXPECT_LE(reserve, cap);
+	EXPECT_GT(self->unaccepted - unaccepted(), used + CHUNK);
+	EXPECT_LE(self->unaccepted - unaccepted(), used + reserve + 4 * CHUNK);
+
+	set(AHEAD "horizon_ms", 10);
+	sleep(1);
+	EXPECT_LT(field(AHEAD "reserve_kb", "") * KIB, CHUNK);
+}
+
+GUEST_TEST(starved_workers_hold_nobody_up)
+{
+	const struct sched_param param = { .sched_priority = 1 };
+	pid_t pids[MAX_WORKERS], hog;
+	int nr, busy;
+
+	if (get_nprocs() < 2)
+		SKIP(return, "needs two CPUs");
+
+	/* Catch them in the middle of their chunks. */
+	pin(0, 0);
+	start_slow_background();
+	nr = find_workers(pids, &busy);
+	for (int i = 0; i < nr; i++)
+		pin(pids[i], 1);
+
+	hog = fork();
+	ASSERT_GE(hog, 0);
+	while (!hog)
+		;
+	pin(hog, 1);
+	EXPECT_EQ(0, sched_setscheduler(hog, SCHED_FIFO, &param));
+	set(AHEAD "background", 0);
+	if (exists(MODEL))
+		set(MODEL "cost_ns", self->saved[4]);
+
+	while (FOREGROUND() < 32 * MIB && unaccepted())
+		EXPECT_TRUE(intact(fill(map(CHUNK, true), CHUNK), CHUNK));
+	EXPECT_GE(FOREGROUND(), 32 * MIB);
+
+	kill(hog, SIGKILL);
+	waitpid(hog, NULL, 0);
+}
+
+GUEST_TEST(parallel_allocators)
+{
+	for (int i = 0; i < 4; i++) {
+		long size = i % 2 ? 64 * MIB : 24 * MIB;
+
+		if (!fork()) {
+			pin(0, i % get_nprocs());
+			_exit(!intact(fill(map(size, i % 2), size), size));
+		}
+	}
+	EXPECT_TRUE(children_succeed());
+	EXPECT_GE(FOREGROUND() + BACKGROUND(), 64 * MIB);
+}
+
+GUEST_TEST(hugetlb)
+{
+	const long size = 64 * MIB, pages = field("/sys/kernel/mm/" HUGE_PAGES, "") + size / UNIT;
+	char *mem;
+
+	set("/sys/kernel/mm/" HUGE_PAGES, pages);
+	EXPECT_EQ(pages, field("/sys/kernel/mm/" HUGE_PAGES, ""));
+	EXPECT_GE(FOREGROUND() + BACKGROUND(), size / 4);
+
+	mem = mmap(NULL, size, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+	ASSERT_NE(MAP_FAILED, mem);
+	EXPECT_TRUE(intact(fill(mem, size), size));
+}
+
+/* Plenty of accepted memory is free, but all of it in small pieces. */
+GUEST_TEST(fragmentation_is_no_reason_to_reclaim)
+{
+	const long size = 2 * field("/proc/sys/vm/min_free_kbytes", "") * KIB + 32 * MIB;
+	long stalls = field("/proc/vmstat", "compact_stall");
+	long fallbacks = field("/proc/vmstat", "thp_fault_fallback");
+	static char buf[64 * KIB];
+	char *mem;
+
+	if (3 * size > unaccepted() / 4)
+		SKIP(return, "the watermarks are too large");
+
+	pin(0, 0);
+	set(AHEAD "max_workers", 0);
+	settle();
+
+	mem = fill(map(size, false), size);
+	for (long i = 0; i < size; i += 32 * PAGE)
+		ASSERT_EQ(0, madvise(mem + i, 31 * PAGE, MADV_DONTNEED));
+
+	fill(map(size, true), size);
+	EXPECT_EQ(stalls, field("/proc/vmstat", "compact_stall"));
+	EXPECT_EQ(fallbacks, field("/proc/vmstat", "thp_fault_fallback"));
+
+	/* Pipe buffers are unmovable, so they steal, which used to wake kswapd. */
+	for (int i = 0; i < 32; i++) {
+		int fds[2];
+
+		ASSERT_EQ(0, pipe2(fds, O_NONBLOCK));
+		ASSERT_EQ(MIB, fcntl(fds[1], F_SETPIPE_SZ, MIB));
+		while (write(fds[1], buf, sizeof(buf)) > 0)
+			;
+	}
+	usleep(100000);
+	EXPECT_EQ(self->reclaim_events, reclaim_events());
+}
+
+static int set_cpu_online(int cpu, bool online)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu);
+	return try_write(path, online ? "1" : "0");
+}
+
+GUEST_TEST(cpu_hotplug)
+{
+	int cpus = get_nprocs(), nr, busy;
+	pid_t pids[MAX_WORKERS];
+	cpu_set_t all, one;
+	long before;
+
+	if (cpus < 2 || set_cpu_online(1, true))
+		SKIP(return, "needs a CPU that can go offline");
+
+	start_slow_background();
+	for (int cpu = 1; cpu < cpus; cpu++)
+		EXPECT_EQ(0, set_cpu_online(cpu, false));
+
+	before = BACKGROUND();
+	while (BACKGROUND() == before)
+		usleep(10000);
+
+	for (int cpu = 1; cpu < cpus; cpu++)
+		EXPECT_EQ(0, set_cpu_online(cpu, true));
+	set(AHEAD "background", 0);
+	settle();
+
+	/* Between them, the workers can use every CPU again, and no more than before. */
+	CPU_ZERO(&all);
+	nr = find_workers(pids, &busy);
+	for (int i = 0; i < nr; i++) {
+		ASSERT_EQ(0, sched_getaffinity(pids[i], sizeof(one), &one));
+		if (exists("/sys/devices/system/node/node1/cpulist"))
+			EXPECT_LT(CPU_COUNT(&one), cpus);
+		CPU_OR(&all, &all, &one);
+	}
+	EXPECT_EQ(cpus, CPU_COUNT(&all));
+}
+
+GUEST_TEST(memory_offlining)
+{
+	int offlined = 0;
+	glob_t blocks;
+
+	if (glob(MEMORY "memory[0-9]*/online", 0, NULL, &blocks))
+		SKIP(return, "needs memory hotplug");
+
+	/* Until that has twice taken memory from under the workers. */
+	set("/sys/kernel/mm/" HUGE_PAGES, self->saved[3]);
+	set(AHEAD "horizon_ms", 60000);
+	for (long i = blocks.gl_pathc - 1; i > 0 && offlined < 2; i--) {
+		long before = FOREGROUND();
+
+		start_slow_background();
+		usleep(20000);
+		if (exists(MODEL))
+			set(MODEL "cost_ns", self->saved[4]);
+		set(AHEAD "background", 0);
+
+		if (try_write(blocks.gl_pathv[i], "0"))
+			continue;
+		offlined += FOREGROUND() > before;
+		EXPECT_EQ(0, try_write(blocks.gl_pathv[i], "1"));
+	}
+	EXPECT_EQ(2, offlined);
+	EXPECT_TRUE(intact(fill(map(64 * MIB, true), 64 * MIB), 64 * MIB));
+}
+
+GUEST_TEST(workers_freeze_for_suspend)
+{
+	long delay, start, worked, before;
+	int nr;
+
+	if (!exists(PM_TEST_DELAY))
+		SKIP(return, "needs CONFIG_PM_DEBUG");
+
+	set(AHEAD "max_workers", 1);
+	nr = settle();
+	delay = field(PM_TEST_DELAY, "");
+	set(PM_TEST_DELAY, 1);
+	ASSERT_EQ(0, try_write("/sys/power/pm_test", "freezer"));
+
+	start = now_ns();
+	worked = field(STATS, "background_ns");
+	start_slow_background();
+	EXPECT_EQ(0, try_write("/sys/power/state", "freeze"));
+	worked = field(STATS, "background_ns") - worked;
+
+	/* Whatever else happened, nobody worked during the frozen second. */
+	EXPECT_LT(worked / nr, now_ns() - start - 900000000L);
+
+	EXPECT_EQ(0, try_write("/sys/power/pm_test", "none"));
+	set(PM_TEST_DELAY, delay);
+
+	before = BACKGROUND();
+	while (BACKGROUND() == before && unaccepted())
+		usleep(10000);
+}
+
+TEST_HARNESS_MAIN
