@@ -77,6 +77,12 @@ def test_fragments_merge_in_order(project):
     assert project.config() == DEFAULT | {"NET"}
 
 
+def test_fragment_pasted_with_no_break_spaces(project):
+    write(project.top, {"a": "# CONFIG_DISK is not set\n".replace(" ", "\N{NO-BREAK SPACE}")})
+    project.make("FRAGMENTS=../a")
+    assert project.config() == DEFAULT - {"DISK"}
+
+
 @pytest.mark.parametrize("text, message", [
     ("CONFIG_EXTRA=y\nCONFIG_WIFI=y\n", "CONFIG_WIFI=y: it depends on NET"),
     ("CONFIG_TYPO=y\n", "CONFIG_TYPO=y: this kernel has no such option"),

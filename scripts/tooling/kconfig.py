@@ -27,7 +27,7 @@ def read(path: Path) -> Options:
         raise Failure(f"cannot read the config {path}: {error}") from error
     options = {}
     for number, line in enumerate(lines, 1):
-        if found := re.fullmatch(r"# CONFIG_(\w+) is not set", line):
+        if found := re.fullmatch(r"#\s+CONFIG_(\w+)\s+is\s+not\s+set", line):
             options[found[1]] = "n"
         elif found := re.fullmatch(r'CONFIG_(\w+) *= *(".*"|[\w-]*)(\s+#.*)?', line):
             options[found[1]] = found[2]
