@@ -142,7 +142,8 @@ def _background() -> Iterator[Row]:
     if not (wanted("all-accepted") or wanted("background-boot")):
         return
     gib, ours = 6, kernel.for_bench(X86)
-    modes = {"stock": (model.deferred(_stock()), "eager"), "tollfree": (ours, "background")}
+    deferred = kernel.built("deferred", X86, "small", "boot", "deferred", source=_stock())
+    modes = {"stock": (deferred, "eager"), "tollfree": (ours, "background")}
     guests = {side: model.guest(built, f"tdx all-accepted {side}", f"4k,cost={COST_NS}", gib=gib,
                                 append=f"accept_memory={mode}")
               for side, (built, mode) in modes.items()}

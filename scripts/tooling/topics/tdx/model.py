@@ -5,7 +5,7 @@ import functools
 import re
 from pathlib import Path
 
-from ... import kernel, settings
+from ... import kernel
 from ...arch import X86
 from ...guest import Guest
 from ...kernel import Kernel
@@ -20,10 +20,6 @@ HUGE_CPU = "qemu64,+pdpe1gb"
 def programs() -> list[Path]:
     out = kernel.build_programs("tools/testing/selftests/unaccepted_memory", X86)
     return [out / name for name in ("accept_test", "exhaust_test", "kexec_test", "accept_bench")]
-
-
-def deferred(source: Path = settings.TREE) -> Kernel:
-    return kernel.built("deferred", X86, *kernel.GUEST, "deferred", source=source)
 
 
 def guest(built: Kernel, title: str, model: str, *, gib: int, cpus: int = 2, append: str = "",

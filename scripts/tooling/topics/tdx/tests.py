@@ -120,14 +120,11 @@ def full(results: Results) -> None:
     _not_started(results, built)
     _without_workers(results, built, "tdx eager", "accept_memory=eager")
 
+    # This kernel also has deferred page init, which needs memory above 4 GiB to matter.
     kasan = kernel.for_tests(X86, "kasan")
     suites.kunit_qemu(results, Guest(kasan, "tdx KUnit with KASAN"), KUNIT_GLOB)
     _selftests(results, kasan, "mixed,busy=1,cost=1000", " with KASAN", gib=4)
     _near_oom(results, kasan, "mixed,cost=1000", " with KASAN")
+    _background(results, kasan, "2m,cost=1000", " with KASAN", gib=4)
 
     _without_workers(results, kernel.for_tests(X86, "rt"), "tdx with PREEMPT_RT")
-
-    # Two zones, and no preemption.
-    deferred = model.deferred()
-    _near_oom(results, deferred, "4k,cost=500", " with deferred page init", gib=4)
-    _background(results, deferred, "2m,cost=1000", " with deferred page init", gib=6)
