@@ -5,13 +5,14 @@
  * Taking the lowest slots that fit reuses memory while it is in the CPU's
  * cache, and packs long-lived buffers together. On its own it would also make
  * every search crawl through the packed part, so a binary tree sits on top.
- * Each leaf holds an upper bound on the score of any free run that starts in
- * one word of the bitmap, and each inner node the maximum of its children.
+ * Each leaf holds upper bounds on the free runs that start in one word of the
+ * bitmap, and each inner node the maxima of its children.
  * A free raises the bounds at once. An allocation leaves them alone: the next
  * search that reads a word in vain lowers its bound.
  */
 
 #include <linux/bitmap.h>
+#include <linux/build_bug.h>
 #include <linux/lockdep.h>
 #include <linux/log2.h>
 #include <linux/overflow.h>
@@ -20,67 +21,77 @@
 #include "swiotlb-area.h"
 
 /*
- * Scores stop at one segment, the largest size that drivers are told about.
- * That keeps a free from having to measure all the space around it. A run of
- * RUN_REACH slots has the top score wherever it starts.
+ * A score is two lengths: in EVEN of the longest run from an even slot, and in
+ * ODD of the longest from an odd one. Page alignment and NVMe's min_align_mask
+ * prescribe one or the other, and most holes of two slots suit only one.
+ *
+ * Lengths stop at IO_TLB_RUN_MAX. That keeps a free from having to measure all
+ * the space around it. A run of RUN_REACH slots has the top score.
  */
-#define SCORE_MAX	(2 * IO_TLB_SEGSIZE)
-#define RUN_REACH	(IO_TLB_SEGSIZE + 1)
+#define EVEN		GENMASK(7, 0)
+#define ODD		GENMASK(15, 8)
+#define RUN_REACH	(IO_TLB_RUN_MAX + 1)
 
-/*
- * A run scores two for each slot, less one if it starts at an odd slot. The
- * most common request is for two slots that form a page, and so the tree tells
- * the holes that hold a page from those that only have its size.
- */
-static unsigned int run_score(unsigned int start, unsigned int end)
+static_assert(IO_TLB_RUN_MAX < EVEN);
+
+static unsigned int make_score(bool odd, unsigned int here, unsigned int next)
 {
-	return min(2 * min(end - start, RUN_REACH) - (start & 1), SCORE_MAX);
+	return odd ? here << 8 | next : next << 8 | here;
 }
 
-/* The lowest score of a run that can hold @fit. */
-static unsigned int fit_score(struct io_tlb_bitmap *area,
-			      const struct io_tlb_fit *fit)
+/* The score of the free slots from @start to @end, for the word of @start. */
+static unsigned int run_score(unsigned int start, unsigned int end)
 {
-	bool even = fit->align_mask && !((fit->align_bits - area->base) & 1);
+	unsigned int next = (start + 1) % BITS_PER_LONG ? end - start - 1 : 0;
 
-	return run_score(!even, !even + fit->nslots);
+	return make_score(start & 1, min(end - start, IO_TLB_RUN_MAX),
+			  min(next, IO_TLB_RUN_MAX));
+}
+
+/* What @fit needs. No run reaches the length for a start that it rules out. */
+static unsigned int fit_score(const struct io_tlb_fit *fit)
+{
+	unsigned int need = min(fit->nslots, IO_TLB_RUN_MAX);
+
+	return make_score(fit->align_bits & 1, need, fit->align_mask & 1 ? EVEN : need);
+}
+
+static bool reaches(unsigned int score, unsigned int need)
+{
+	return (score & EVEN) >= (need & EVEN) || (score & ODD) >= (need & ODD);
+}
+
+static unsigned int best_of(unsigned int a, unsigned int b)
+{
+	return max(a & EVEN, b & EVEN) | max(a & ODD, b & ODD);
 }
 
 static unsigned int nr_leaves(unsigned int nslots)
 {
-	return roundup_pow_of_two(BITS_TO_LONGS(nslots));
+	return 1U << order_base_2(BITS_TO_LONGS(nslots));
 }
 
-static void raise_bound(struct io_tlb_bitmap *area, unsigned int word,
-			unsigned int score)
+static void set_bound(struct io_tlb_bitmap *area, unsigned int word,
+		      unsigned int score)
 {
 	unsigned int node = area->nleaves + word;
 
-	for (; node && area->bounds[node] < score; node /= 2)
+	for (; node && area->bounds[node] != score; node /= 2) {
 		WRITE_ONCE(area->bounds[node], score);
-}
-
-static void lower_bound(struct io_tlb_bitmap *area, unsigned int word,
-			unsigned int score)
-{
-	unsigned int node = area->nleaves + word;
-
-	for (; node && area->bounds[node] > score; node /= 2) {
-		WRITE_ONCE(area->bounds[node], score);
-		score = max_t(unsigned int, score, area->bounds[node ^ 1]);
+		score = best_of(score, area->bounds[node ^ 1]);
 	}
 }
 
-/* The first word from @word on whose bound reaches @score, or -1. */
+/* The first word from @word on whose bound reaches @need, or -1. */
 static int next_word(struct io_tlb_bitmap *area, unsigned int word,
-		     unsigned int score)
+		     unsigned int need)
 {
 	unsigned int node = area->nleaves + word;
 
 	if (word >= area->nleaves)
 		return -1;
 
-	while (area->bounds[node] < score) {
+	while (!reaches(area->bounds[node], need)) {
 		/* Climb to the first left child, and cross to its sibling. */
 		node >>= ffz(node);
 		if (!node)
@@ -88,7 +99,7 @@ static int next_word(struct io_tlb_bitmap *area, unsigned int word,
 		node++;
 	}
 	while (node < area->nleaves)
-		node = 2 * node + (area->bounds[2 * node] < score);
+		node = 2 * node + !reaches(area->bounds[2 * node], need);
 
 	return node - area->nleaves;
 }
@@ -112,12 +123,21 @@ static unsigned int run_end(struct io_tlb_bitmap *area, unsigned int start,
 	return find_next_bit(area->map, min(limit, area->nslots), start);
 }
 
-/* Record that the slots from @start to @end are free, in words up to @last. */
-static void raise_bounds(struct io_tlb_bitmap *area, unsigned int start,
-			 unsigned int end, unsigned int last)
+/* Record that the slots from @start to @end are free, in words up to @last's. */
+static void note_run(struct io_tlb_bitmap *area, unsigned int start,
+		     unsigned int end, unsigned int last)
 {
-	for (; start <= last; start = round_up(start + 1, BITS_PER_LONG))
-		raise_bound(area, BIT_WORD(start), run_score(start, end));
+	if (!start)
+		WRITE_ONCE(area->head, min(end, IO_TLB_RUN_MAX));
+	if (end == area->nslots)
+		WRITE_ONCE(area->tail, min(end - start, IO_TLB_RUN_MAX));
+
+	for (; start <= last; start = round_up(start + 1, BITS_PER_LONG)) {
+		unsigned int word = BIT_WORD(start);
+
+		set_bound(area, word, best_of(area->bounds[area->nleaves + word],
+					      run_score(start, end)));
+	}
 }
 
 /**
@@ -132,6 +152,7 @@ size_t swiotlb_area_size(unsigned int nslots)
 		     2 * nr_leaves(nslots) * sizeof(u16), SMP_CACHE_BYTES);
 }
 
+/* @base must be even. */
 void swiotlb_area_init(struct io_tlb_bitmap *area, unsigned int base,
 		       unsigned int nslots)
 {
@@ -141,7 +162,7 @@ void swiotlb_area_init(struct io_tlb_bitmap *area, unsigned int base,
 	area->nslots = nslots;
 	area->nleaves = nr_leaves(nslots);
 	area->bounds = (u16 *)(area->map + BITS_TO_LONGS(nslots));
-	raise_bounds(area, 0, nslots, nslots - 1);
+	note_run(area, 0, nslots, nslots - 1);
 }
 
 /**
@@ -154,17 +175,20 @@ void swiotlb_area_init(struct io_tlb_bitmap *area, unsigned int base,
 bool swiotlb_area_may_fit(struct io_tlb_bitmap *area,
 			  const struct io_tlb_fit *fit)
 {
-	return READ_ONCE(area->bounds[1]) >= fit_score(area, fit) &&
+	return reaches(READ_ONCE(area->bounds[1]), fit_score(fit)) &&
 	       fit->nslots <= area->nslots - READ_ONCE(area->used);
 }
 
-/* Try the starts from @from to the end of its word. Returns a pool index. */
+/*
+ * Try the starts from *@from to the end of its word, and return a pool index.
+ * On failure, *@from moves past the slots that need no second look.
+ */
 static int search_word(struct io_tlb_bitmap *area, const struct io_tlb_fit *fit,
-		       unsigned int from)
+		       unsigned int *from)
 {
-	unsigned int stop = min(round_up(from + 1, BITS_PER_LONG), area->nslots);
+	unsigned int stop = min(round_up(*from + 1, BITS_PER_LONG), area->nslots);
 	unsigned int reach = stop + max(fit->nslots, RUN_REACH);
-	unsigned int start, end = from, best = 0;
+	unsigned int start, end = *from, best = 0;
 
 	while ((start = find_next_zero_bit(area->map, stop, end)) < stop) {
 		unsigned int index = swiotlb_next_fit(fit, area->base + start,
@@ -174,11 +198,16 @@ static int search_word(struct io_tlb_bitmap *area, const struct io_tlb_fit *fit,
 		end = run_end(area, start, reach);
 		if (first < stop && first + fit->nslots <= end)
 			return index;
-		best = max(best, run_score(start, end));
+		best = best_of(best, run_score(start, end));
 	}
 
-	if (IS_ALIGNED(from, BITS_PER_LONG))
-		lower_bound(area, BIT_WORD(from), best);
+	if (IS_ALIGNED(*from, BITS_PER_LONG))
+		set_bound(area, BIT_WORD(*from), best);
+
+	/* Skip the whole words of a last run whose rest is too short. */
+	*from = round_up(stop, BITS_PER_LONG);
+	if (end > stop && end - stop < fit->nslots)
+		*from = round_down(end, BITS_PER_LONG);
 	return -1;
 }
 
@@ -193,16 +222,14 @@ static int search_word(struct io_tlb_bitmap *area, const struct io_tlb_fit *fit,
 int swiotlb_area_search(struct io_tlb_bitmap *area,
 			const struct io_tlb_fit *fit, unsigned int from)
 {
-	unsigned int score = fit_score(area, fit);
-	int word = BIT_WORD(from);
+	unsigned int need = fit_score(fit);
+	int word, index;
 
 	lockdep_assert_held(&area->lock);
 
-	for (; (word = next_word(area, word, score)) >= 0; word++) {
-		int index;
-
+	while ((word = next_word(area, BIT_WORD(from), need)) >= 0) {
 		from = max_t(unsigned int, from, word * BITS_PER_LONG);
-		index = search_word(area, fit, from);
+		index = search_word(area, fit, &from);
 		if (index >= 0)
 			return index;
 	}
@@ -213,10 +240,14 @@ int swiotlb_area_search(struct io_tlb_bitmap *area,
 void swiotlb_area_take(struct io_tlb_bitmap *area, unsigned int index,
 		       unsigned int nslots)
 {
+	unsigned int start = index - area->base, end = start + nslots;
+
 	lockdep_assert_held(&area->lock);
 
-	bitmap_set(area->map, index - area->base, nslots);
-	area->cursor = index - area->base + nslots;
+	bitmap_set(area->map, start, nslots);
+	area->cursor = end;
+	WRITE_ONCE(area->head, min_t(unsigned int, area->head, start));
+	WRITE_ONCE(area->tail, min_t(unsigned int, area->tail, area->nslots - end));
 	WRITE_ONCE(area->used, area->used + nslots);
 	if (area->used > area->peak)
 		WRITE_ONCE(area->peak, area->used);
@@ -231,8 +262,8 @@ void swiotlb_area_give(struct io_tlb_bitmap *area, unsigned int index,
 	lockdep_assert_held(&area->lock);
 
 	bitmap_clear(area->map, start, nslots);
-	raise_bounds(area, run_start(area, start, RUN_REACH),
-		     run_end(area, end, end + RUN_REACH), end - 1);
+	note_run(area, run_start(area, start, RUN_REACH),
+		 run_end(area, end, end + RUN_REACH), end - 1);
 	WRITE_ONCE(area->used, area->used - nslots);
 }
 
@@ -260,17 +291,20 @@ unsigned int swiotlb_area_tail(struct io_tlb_bitmap *area, unsigned int limit)
 void swiotlb_area_runs(struct io_tlb_bitmap *area, struct io_tlb_runs *runs)
 {
 	unsigned int end = swiotlb_area_head(area, area->nslots);
-	int word;
 
 	runs->open += end;
 	runs->longest = max(runs->longest, runs->open);
 	if (end == area->nslots)
 		return;
 
-	while ((word = next_word(area, BIT_WORD(end),
-				 run_score(1, runs->longest + 2))) >= 0) {
-		unsigned int start = max_t(unsigned int, end, word * BITS_PER_LONG);
+	for (;;) {
+		const struct io_tlb_fit longer = { .nslots = runs->longest + 1 };
+		int word = next_word(area, BIT_WORD(end), fit_score(&longer));
+		unsigned int start;
 
+		if (word < 0)
+			break;
+		start = max_t(unsigned int, end, word * BITS_PER_LONG);
 		start = find_next_zero_bit(area->map, area->nslots, start);
 		if (start == area->nslots)
 			break;

@@ -7,6 +7,9 @@
 #include <linux/swiotlb.h>
 #include <linux/types.h>
 
+/* Free runs are measured up to one segment, the most that drivers are told of. */
+#define IO_TLB_RUN_MAX	((unsigned int)IO_TLB_SEGSIZE)
+
 /**
  * struct io_tlb_fit - where in a pool an allocation may be placed
  * @nslots:	Number of slots.
@@ -53,16 +56,31 @@ static inline unsigned int swiotlb_next_fit(const struct io_tlb_fit *fit,
 	}
 }
 
+/* Would the allocation fit into a pool of @nslots slots that is empty? */
+static inline bool swiotlb_ever_fits(const struct io_tlb_fit *fit, unsigned int nslots)
+{
+	/* After this many slots the allowed starts only repeat, or all fit. */
+	unsigned int end = min(nslots, 4 * (fit->nslots + fit->align_mask + IO_TLB_SEGSIZE));
+	unsigned int index;
+
+	if (fit->nslots - 1 > min_t(unsigned long, fit->dma_mask, fit->seg_mask))
+		return false;
+	index = swiotlb_next_fit(fit, 0, end);
+	return index < end && fit->nslots <= nslots - index;
+}
+
 /**
  * struct io_tlb_bitmap - the slots of one area
- * @lock:	Protects everything that changes. @used, @peak and the root of
- *		@bounds may also be read without it.
+ * @lock:	Protects everything that changes. @used, @peak, @head, @tail,
+ *		@nallocs and the root of @bounds may also be read without it.
  * @base:	Index of the area's first slot in the pool.
  * @nslots:	Number of slots in the area.
  * @nleaves:	Number of words in @map, rounded up to a power of two.
  * @used:	Number of bits set in @map.
  * @peak:	Highest value that @used has had.
  * @cursor:	Where the last allocation ended, relative to @base.
+ * @head:	Free slots at the start of the area, up to IO_TLB_RUN_MAX.
+ * @tail:	The same at its end.
  * @nallocs:	Allocations that began here, for statistics.
  * @bounds:	Binary tree that leads a search past words without room.
  * @map:	A bit for each slot, set while the slot is mapped or cached.
@@ -75,6 +93,8 @@ struct io_tlb_bitmap {
 	unsigned int used;
 	unsigned int peak;
 	unsigned int cursor;
+	u16 head;
+	u16 tail;
 	unsigned long nallocs;
 	u16 *bounds;
 	unsigned long map[];

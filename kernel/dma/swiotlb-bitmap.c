@@ -9,6 +9,7 @@
  * See Documentation/core-api/swiotlb-bitmap.rst.
  */
 
+#include <kunit/test-bug.h>
 #include <linux/dma-direct.h>
 #include <linux/init.h>
 #include <linux/moduleparam.h>
@@ -77,7 +78,7 @@ void swiotlb_bitmap_add_pool(struct io_tlb_mem *mem, struct io_tlb_pool *pool)
 	if (!delay_reuse)
 		swiotlb_cache_init(&state->caches, &state->space);
 	if (track_hiwater)
-		swiotlb_bitmap_track_hiwater(mem);
+		swiotlb_bitmap_track_hiwater(mem, true);
 }
 
 static int __init swiotlb_bitmap_add_early_pool(void)
@@ -128,47 +129,27 @@ static void link_slots(struct io_tlb_pool *pool, unsigned int index,
 		WRITE_ONCE(desc[i].layout, FIELD_PREP(DESC_OFFSET, i));
 }
 
-/*
- * The last resort. Holding the lock throughout means that a map cannot fail
- * while another is half way through bringing the slots back that it needs.
- */
-static int alloc_slow(struct io_tlb_state *state, const struct io_tlb_fit *fit)
-{
-	struct io_tlb_space *space = &state->space;
-	bool drained;
-	int index;
-
-	guard(spinlock_irqsave)(&space->slow_lock);
-
-	index = swiotlb_space_alloc_across(space, fit);
-	if (index >= 0)
-		return index;
-
-	drained = swiotlb_cache_drain(&state->caches);
-	index = swiotlb_space_alloc(space, fit, space->nareas);
-	if (index < 0 && drained)
-		index = swiotlb_space_alloc_across(space, fit);
-	return index;
-}
-
-/* Search beyond this CPU's own areas: all pools cheaply, then all in earnest. */
+/* Search beyond this CPU's own areas: all pools as they are, then without caches. */
 static noinline int find_elsewhere(const struct io_tlb_request *req,
 				   struct io_tlb_pool **retpool)
 {
 	struct io_tlb_pool *pool = NULL;
 	struct io_tlb_fit fit;
-	int slow, index;
+	int drain, index;
 
-	for (slow = 0; slow < 2; slow++) {
+	for (drain = 0; drain < 2; drain++) {
 		while ((pool = swiotlb_next_pool(req->dev->dma_io_tlb_mem, pool))) {
 			struct io_tlb_state *state = pool->state;
 
 			fit_request(&fit, pool, req);
-			if (fit.nslots > swiotlb_max_slots(req->dev, pool))
+			if (!swiotlb_ever_fits(&fit, pool->nslabs))
 				continue;
+			if (drain)
+				swiotlb_cache_drain(&state->caches);
 
-			index = slow ? alloc_slow(state, &fit) :
-				swiotlb_space_alloc(&state->space, &fit, pool->nareas);
+			index = swiotlb_space_alloc(&state->space, &fit, pool->nareas);
+			if (index < 0)
+				index = swiotlb_space_alloc_across(&state->space, &fit);
 			if (index >= 0) {
 				link_slots(pool, index, fit.nslots);
 				*retpool = pool;
@@ -177,6 +158,18 @@ static noinline int find_elsewhere(const struct io_tlb_request *req,
 		}
 	}
 	return -1;
+}
+
+/* Allocate from this CPU's area of @pool. */
+static int find_nearby(struct io_tlb_pool *pool, const struct io_tlb_fit *fit)
+{
+	int index = -1;
+
+	if (fit->nslots <= DESC_NSLOTS && swiotlb_ever_fits(fit, pool->nslabs))
+		index = swiotlb_space_alloc(&pool->state->space, fit, 1);
+	if (index >= 0)
+		link_slots(pool, index, fit->nslots);
+	return index;
 }
 
 static unsigned int request_slots(size_t alloc_size)
@@ -215,16 +208,12 @@ int swiotlb_bitmap_find(struct device *dev, phys_addr_t orig_addr,
 	while ((pool = swiotlb_next_pool(dev->dma_io_tlb_mem, pool))) {
 		fit_request(&fit, pool, &req);
 		index = swiotlb_cache_get(&pool->state->caches, &fit);
-		if (index < 0) {
-			if (fit.nslots > swiotlb_max_slots(dev, pool))
-				continue;
-			index = swiotlb_space_alloc(&pool->state->space, &fit, 1);
-			if (index < 0)
-				continue;
-			link_slots(pool, index, fit.nslots);
+		if (index < 0)
+			index = find_nearby(pool, &fit);
+		if (index >= 0) {
+			*retpool = pool;
+			return index;
 		}
-		*retpool = pool;
-		return index;
 	}
 	return find_elsewhere(&req, retpool);
 }
@@ -241,12 +230,33 @@ int swiotlb_bitmap_find_transient(struct device *dev, struct io_tlb_pool *pool,
 	int index;
 
 	fit_request(&fit, pool, &req);
-	index = swiotlb_space_alloc(&pool->state->space, &fit, 1);
-	if (index >= 0) {
-		link_slots(pool, index, fit.nslots);
+	index = find_nearby(pool, &fit);
+	if (index >= 0)
 		swiotlb_count_used(dev->dma_io_tlb_mem, fit.nslots);
-	}
 	return index;
+}
+
+/* Would swiotlb_bitmap_find() succeed if nothing were mapped? */
+bool swiotlb_bitmap_ever_fits(struct device *dev, phys_addr_t orig_addr,
+			      size_t alloc_size, unsigned int alloc_align_mask)
+{
+	const struct io_tlb_request req = {
+		dev, orig_addr, request_slots(alloc_size), alloc_align_mask
+	};
+	struct io_tlb_pool *pool = NULL;
+	struct io_tlb_fit fit;
+
+	if (alloc_size > DESC_NSLOTS * IO_TLB_SIZE)
+		return false;
+
+	guard(io_tlb_pools)();
+
+	while ((pool = swiotlb_next_pool(dev->dma_io_tlb_mem, pool))) {
+		fit_request(&fit, pool, &req);
+		if (swiotlb_ever_fits(&fit, pool->nslabs))
+			return true;
+	}
+	return false;
 }
 
 /**
@@ -267,7 +277,7 @@ void swiotlb_bitmap_publish(struct device *dev, struct io_tlb_pool *pool,
 	unsigned int state = DESC_MAPPED | size;
 
 	WRITE_ONCE(desc->layout, nslots | FIELD_PREP(DESC_OFFSET, offset));
-	desc->orig_addr = orig_addr;
+	WRITE_ONCE(desc->orig_addr, orig_addr);
 
 	/* swiotlb_bitmap_track_hiwater() waits for those that saw it off. */
 	guard(preempt)();
@@ -287,7 +297,7 @@ struct io_tlb_mapping {
 	phys_addr_t tlb_addr;
 	unsigned int index;
 	unsigned int nslots;
-	unsigned int size;
+	unsigned int state;
 };
 
 /* Find the mapping whose slots hold @tlb_addr, which may be anywhere in @pool. */
@@ -296,7 +306,6 @@ static __always_inline bool find_mapping(struct io_tlb_pool *pool, phys_addr_t t
 {
 	unsigned int slot = (tlb_addr - pool->start) >> IO_TLB_SHIFT;
 	u32 layout = READ_ONCE(pool->state->descs[slot].layout);
-	unsigned int state;
 
 	map->index = slot;
 	if (!FIELD_GET(DESC_NSLOTS, layout))
@@ -304,14 +313,13 @@ static __always_inline bool find_mapping(struct io_tlb_pool *pool, phys_addr_t t
 	map->desc = pool->state->descs + map->index;
 
 	/* Pairs with atomic_set_release() in swiotlb_bitmap_publish(). */
-	state = atomic_read_acquire(&map->desc->state);
+	map->state = atomic_read_acquire(&map->desc->state);
 	layout = READ_ONCE(map->desc->layout);
 
-	map->size = FIELD_GET(DESC_SIZE, state);
 	map->nslots = FIELD_GET(DESC_NSLOTS, layout);
 	map->tlb_addr = pool->start + ((phys_addr_t)map->index << IO_TLB_SHIFT) +
 			FIELD_GET(DESC_OFFSET, layout);
-	return state && slot - map->index < map->nslots;
+	return map->state && slot - map->index < map->nslots;
 }
 
 static noinline void bad_address(struct device *dev, const char *call,
@@ -320,6 +328,7 @@ static noinline void bad_address(struct device *dev, const char *call,
 	atomic_long_inc(&dev->dma_io_tlb_mem->bad_calls);
 	dev_warn_ratelimited(dev, "swiotlb: ignoring %s of %pa, which is not mapped\n",
 			     call, &tlb_addr);
+	dev_WARN_ONCE(dev, !kunit_get_current_test(), "swiotlb: %s of a free slot\n", call);
 }
 
 /**
@@ -335,21 +344,35 @@ phys_addr_t swiotlb_bitmap_find_orig(struct device *dev, struct io_tlb_pool *poo
 				     phys_addr_t tlb_addr, size_t *room)
 {
 	struct io_tlb_mapping map;
-	phys_addr_t offset;
+	phys_addr_t orig_addr, offset;
+	unsigned int size;
 
-	if (unlikely(!find_mapping(pool, tlb_addr, &map))) {
-		bad_address(dev, "sync", tlb_addr);
-		return INVALID_PHYS_ADDR;
-	}
+	if (unlikely(!find_mapping(pool, tlb_addr, &map)))
+		goto bad;
+	orig_addr = READ_ONCE(map.desc->orig_addr);
+
+	/*
+	 * If the driver races this with the unmap, the slot may be in use again.
+	 * Do not apply the old size to the new address. Pairs with the
+	 * atomic_xchg() in swiotlb_bitmap_release().
+	 */
+	smp_rmb();
+	if (unlikely((atomic_read(&map.desc->state) ^ map.state) & ~DESC_COUNTED))
+		goto bad;
 
 	offset = tlb_addr - map.tlb_addr;
-	if (unlikely(offset >= map.size || map.desc->orig_addr == INVALID_PHYS_ADDR)) {
+	size = FIELD_GET(DESC_SIZE, map.state);
+	if (unlikely(offset >= size || orig_addr == INVALID_PHYS_ADDR)) {
 		*room = 0;
-		return map.desc->orig_addr;
+		return orig_addr;
 	}
 
-	*room = map.size - offset;
-	return map.desc->orig_addr + offset;
+	*room = size - offset;
+	return orig_addr + offset;
+
+bad:
+	bad_address(dev, "sync", tlb_addr);
+	return INVALID_PHYS_ADDR;
 }
 
 /**

@@ -36,6 +36,7 @@ phys_addr_t swiotlb_bitmap_find_orig(struct device *dev, struct io_tlb_pool *poo
 bool swiotlb_bitmap_release(struct device *dev, struct io_tlb_pool *pool,
 			    phys_addr_t tlb_addr);
 unsigned long swiotlb_bitmap_used(struct io_tlb_mem *mem);
+unsigned long swiotlb_bitmap_hiwater(struct io_tlb_mem *mem);
 
 #ifdef CONFIG_SWIOTLB_BITMAP
 
@@ -45,11 +46,9 @@ void swiotlb_bitmap_del_pool(struct io_tlb_pool *pool);
 void swiotlb_bitmap_publish(struct device *dev, struct io_tlb_pool *pool,
 			    unsigned int index, phys_addr_t orig_addr,
 			    size_t size, unsigned int offset);
-void swiotlb_bitmap_failed(struct device *dev, size_t size, size_t alloc_size,
+void swiotlb_bitmap_failed(struct device *dev, phys_addr_t orig_addr, size_t size,
+			   size_t alloc_size, unsigned int alloc_align_mask,
 			   unsigned long attrs);
-void swiotlb_bitmap_track_hiwater(struct io_tlb_mem *mem);
-unsigned long swiotlb_bitmap_uncounted_peak(struct io_tlb_mem *mem);
-void swiotlb_bitmap_debugfs(struct io_tlb_mem *mem);
 
 /* In swiotlb.c: add to, or subtract from, &io_tlb_mem.total_used. */
 void swiotlb_count_used(struct io_tlb_mem *mem, int nslots);
@@ -75,24 +74,29 @@ static inline void swiotlb_bitmap_publish(struct device *dev, struct io_tlb_pool
 {
 }
 
-static inline void swiotlb_bitmap_failed(struct device *dev, size_t size,
-					 size_t alloc_size, unsigned long attrs)
+static inline void swiotlb_bitmap_failed(struct device *dev, phys_addr_t orig_addr,
+					 size_t size, size_t alloc_size,
+					 unsigned int alloc_align_mask, unsigned long attrs)
 {
 }
 
-static inline void swiotlb_bitmap_track_hiwater(struct io_tlb_mem *mem)
-{
-}
+#endif /* CONFIG_SWIOTLB_BITMAP */
 
-static inline unsigned long swiotlb_bitmap_uncounted_peak(struct io_tlb_mem *mem)
+#if defined(CONFIG_SWIOTLB_BITMAP) && defined(CONFIG_DEBUG_FS)
+
+void swiotlb_bitmap_track_hiwater(struct io_tlb_mem *mem, bool on);
+void swiotlb_bitmap_debugfs(struct io_tlb_mem *mem);
+
+#else
+
+static inline void swiotlb_bitmap_track_hiwater(struct io_tlb_mem *mem, bool on)
 {
-	return 0;
 }
 
 static inline void swiotlb_bitmap_debugfs(struct io_tlb_mem *mem)
 {
 }
 
-#endif /* CONFIG_SWIOTLB_BITMAP */
+#endif
 
 #endif /* _KERNEL_DMA_SWIOTLB_BITMAP_H */

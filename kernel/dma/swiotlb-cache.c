@@ -69,21 +69,21 @@ static void evict(struct io_tlb_caches *caches, struct io_tlb_cache *cache,
 
 	/*
 	 * Whoever sees an empty cache must also see the slots in their areas.
-	 * Pairs with smp_load_acquire() in drain_cpu().
+	 * Pairs with smp_load_acquire() in swiotlb_cache_drain().
 	 */
 	smp_store_release(&cache->nslots, cache->nslots - count * nslots);
 }
 
-/* Make room for a buffer of @nslots slots, which is within the limit. */
-static noinline void make_room(struct io_tlb_caches *caches,
-			       struct io_tlb_cache *cache, unsigned int nslots)
+/* Make room for a buffer of @nslots slots, which is within @limit. */
+static noinline void make_room(struct io_tlb_caches *caches, struct io_tlb_cache *cache,
+			       unsigned int nslots, unsigned int limit)
 {
 	unsigned int n;
 
 	if (cache->count[nslots - 1] == CACHE_DEPTH)
 		evict(caches, cache, nslots, CACHE_DEPTH / 2);
 
-	while (cache->nslots + nslots > caches->limit)
+	while (cache->nslots + nslots > limit)
 		for (n = 1; n <= IO_TLB_CACHE_SIZES; n++)
 			evict(caches, cache, n, DIV_ROUND_UP(cache->count[n - 1], 2));
 }
@@ -139,23 +139,26 @@ int swiotlb_cache_get(struct io_tlb_caches *caches, const struct io_tlb_fit *fit
 bool swiotlb_cache_put(struct io_tlb_caches *caches, unsigned int index,
 		       unsigned int nslots)
 {
-	unsigned int size = nslots - 1;
+	unsigned int size = nslots - 1, limit;
 	struct io_tlb_cache *cache;
 
-	if (size >= IO_TLB_CACHE_SIZES || nslots > caches->limit)
+	if (size >= IO_TLB_CACHE_SIZES || !caches->cpu)
 		return false;
 
 	cache = raw_cpu_ptr(caches->cpu);
 	guard(spinlock_irqsave)(&cache->lock);
+
+	limit = READ_ONCE(caches->limit);
+	if (unlikely(nslots > limit))
+		return false;
 
 	if (unlikely(++cache->puts == CACHE_RENEWAL)) {
 		cache->puts = 0;
 		return false;
 	}
 
-	if (unlikely(cache->count[size] == CACHE_DEPTH ||
-		     cache->nslots + nslots > caches->limit))
-		make_room(caches, cache, nslots);
+	if (unlikely(cache->count[size] == CACHE_DEPTH || cache->nslots + nslots > limit))
+		make_room(caches, cache, nslots, limit);
 
 	cache->stack[size][cache->count[size]] = index;
 	WRITE_ONCE(cache->count[size], cache->count[size] + 1);
@@ -163,37 +166,32 @@ bool swiotlb_cache_put(struct io_tlb_caches *caches, unsigned int index,
 	return true;
 }
 
-static bool drain_cpu(struct io_tlb_caches *caches, unsigned int cpu)
+/* Empty the cache of @cpu if it holds more than @limit slots. */
+static void drain_cpu(struct io_tlb_caches *caches, unsigned int cpu, unsigned int limit)
 {
 	struct io_tlb_cache *cache = per_cpu_ptr(caches->cpu, cpu);
 	unsigned int n;
 
-	/* Pairs with smp_store_release() in evict(). */
-	if (!smp_load_acquire(&cache->nslots))
-		return false;
-
 	guard(spinlock_irqsave)(&cache->lock);
 
-	for (n = 1; n <= IO_TLB_CACHE_SIZES; n++)
-		evict(caches, cache, n, cache->count[n - 1]);
-	return true;
+	if (cache->nslots > limit)
+		for (n = 1; n <= IO_TLB_CACHE_SIZES; n++)
+			evict(caches, cache, n, cache->count[n - 1]);
 }
 
-/**
- * swiotlb_cache_drain() - give every CPU's buffers back to the areas
- * @caches:	The pool's caches.
- *
- * Return: %true if there were any.
- */
-bool swiotlb_cache_drain(struct io_tlb_caches *caches)
+/* On return, every buffer that was cached before the call is back in its area. */
+void swiotlb_cache_drain(struct io_tlb_caches *caches)
 {
-	bool drained = false;
 	unsigned int cpu;
 
-	if (caches->cpu)
-		for_each_possible_cpu(cpu)
-			drained |= drain_cpu(caches, cpu);
-	return drained;
+	if (!caches->cpu)
+		return;
+
+	for_each_possible_cpu(cpu) {
+		/* Pairs with smp_store_release() in evict(). */
+		if (smp_load_acquire(&per_cpu_ptr(caches->cpu, cpu)->nslots))
+			drain_cpu(caches, cpu, 0);
+	}
 }
 
 unsigned long swiotlb_cache_slots(struct io_tlb_caches *caches)
@@ -218,6 +216,12 @@ unsigned long swiotlb_cache_hits(struct io_tlb_caches *caches)
 	return sum;
 }
 
+/* Virtual machines often have far more possible CPUs than online ones. */
+static unsigned int fair_share(struct io_tlb_space *space)
+{
+	return space->nareas * space->area_nslots / IO_TLB_CACHE_SHARE / num_online_cpus();
+}
+
 /**
  * swiotlb_cache_init() - give a pool caches
  * @caches:	Zeroed, and not in use by any other CPU.
@@ -228,23 +232,20 @@ unsigned long swiotlb_cache_hits(struct io_tlb_caches *caches)
  */
 void swiotlb_cache_init(struct io_tlb_caches *caches, struct io_tlb_space *space)
 {
-	unsigned int limit, cpu;
+	struct io_tlb_cache __percpu *percpu;
+	unsigned int cpu;
 
-	limit = space->nareas * space->area_nslots / IO_TLB_CACHE_SHARE /
-		num_possible_cpus();
-	if (!limit)
-		return;
-
-	caches->cpu = alloc_percpu(struct io_tlb_cache);
-	if (!caches->cpu)
+	percpu = fair_share(space) ? alloc_percpu(struct io_tlb_cache) : NULL;
+	if (!percpu)
 		return;
 
 	for_each_possible_cpu(cpu)
-		spin_lock_init(&per_cpu_ptr(caches->cpu, cpu)->lock);
-	caches->space = space;
-	caches->limit = limit;
+		spin_lock_init(&per_cpu_ptr(percpu, cpu)->lock);
 
 	guard(mutex)(&all_caches_mutex);
+	caches->space = space;
+	caches->cpu = percpu;
+	caches->limit = fair_share(space);
 	list_add(&caches->node, &all_caches);
 }
 
@@ -258,21 +259,30 @@ void swiotlb_cache_exit(struct io_tlb_caches *caches)
 	free_percpu(caches->cpu);
 }
 
-static int swiotlb_cpu_dead(unsigned int cpu)
+/* A CPU has come or gone: share each pool out anew. */
+static int swiotlb_cache_rebalance(unsigned int unused)
 {
 	struct io_tlb_caches *caches;
+	unsigned int cpu;
 
 	guard(mutex)(&all_caches_mutex);
-	list_for_each_entry(caches, &all_caches, node)
-		drain_cpu(caches, cpu);
+	list_for_each_entry(caches, &all_caches, node) {
+		WRITE_ONCE(caches->limit, fair_share(caches->space));
+		for_each_possible_cpu(cpu)
+			drain_cpu(caches, cpu, cpu_online(cpu) ? caches->limit : 0);
+	}
 	return 0;
 }
 
 static int __init swiotlb_cache_cpuhp_init(void)
 {
 	int ret = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "dma/swiotlb:dead",
-					    NULL, swiotlb_cpu_dead);
+					    NULL, swiotlb_cache_rebalance);
 
+	if (ret >= 0)
+		ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "dma/swiotlb:online",
+						swiotlb_cache_rebalance, NULL);
+	swiotlb_cache_rebalance(0);
 	return min(ret, 0);
 }
 core_initcall(swiotlb_cache_cpuhp_init);

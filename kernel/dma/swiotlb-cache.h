@@ -22,7 +22,7 @@ struct io_tlb_cache;
 /**
  * struct io_tlb_caches - the per-CPU caches of one pool
  * @cpu:	The caches, or %NULL if the pool has none.
- * @limit:	Number of slots that each may hold.
+ * @limit:	Number of slots that each online CPU may hold.
  * @space:	Where they give slots back to.
  * @node:	Member of the list that CPU hotplug walks.
  */
@@ -38,7 +38,7 @@ void swiotlb_cache_exit(struct io_tlb_caches *caches);
 int swiotlb_cache_get(struct io_tlb_caches *caches, const struct io_tlb_fit *fit);
 bool swiotlb_cache_put(struct io_tlb_caches *caches, unsigned int index,
 		       unsigned int nslots);
-bool swiotlb_cache_drain(struct io_tlb_caches *caches);
+void swiotlb_cache_drain(struct io_tlb_caches *caches);
 unsigned long swiotlb_cache_slots(struct io_tlb_caches *caches);
 unsigned long swiotlb_cache_hits(struct io_tlb_caches *caches);
 

@@ -25,7 +25,7 @@ void swiotlb_space_init(struct io_tlb_space *space, void *areas,
 	space->area_nslots = nslots / nareas;
 	space->area_size = swiotlb_area_size(space->area_nslots);
 	space->delay_reuse = false;
-	spin_lock_init(&space->slow_lock);
+	spin_lock_init(&space->span_lock);
 
 	for (i = 0; i < nareas; i++)
 		swiotlb_area_init(swiotlb_area(space, i), i * space->area_nslots,
@@ -96,8 +96,10 @@ static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
 	unsigned int last = first, index, end, nr;
 	bool room;
 
+	guard(spinlock_irqsave)(&space->span_lock);
+
 	/* The lowest start needs the least from the areas that follow. */
-	spin_lock_nest_lock(&area->lock, &space->slow_lock);
+	spin_lock_nest_lock(&area->lock, &space->span_lock);
 	index = swiotlb_next_fit(fit, edge - swiotlb_area_tail(area, fit->nslots - 1),
 				 edge);
 	end = index + fit->nslots;
@@ -107,7 +109,7 @@ static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
 		unsigned int nslots;
 
 		area = swiotlb_area(space, ++last);
-		spin_lock_nest_lock(&area->lock, &space->slow_lock);
+		spin_lock_nest_lock(&area->lock, &space->span_lock);
 		nslots = slots_in_area(area, edge, end);
 		room = swiotlb_area_head(area, nslots) == nslots;
 		edge += nslots;
@@ -128,7 +130,7 @@ static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
 
 /**
  * swiotlb_space_alloc_across() - allocate slots that span several areas
- * @space:	The pool's areas, with @space->slow_lock held.
+ * @space:	The pool's areas.
  * @fit:	The request.
  *
  * Return: Index of the first slot, or -1.
@@ -138,12 +140,16 @@ int swiotlb_space_alloc_across(struct io_tlb_space *space,
 {
 	unsigned int nr;
 
-	lockdep_assert_held(&space->slow_lock);
+	if (fit->nslots == 1)
+		return -1;
 
 	for (nr = 0; nr + 1 < space->nareas; nr++) {
+		unsigned int tail = READ_ONCE(swiotlb_area(space, nr)->tail);
+		unsigned int head = READ_ONCE(swiotlb_area(space, nr + 1)->head);
 		int index;
 
-		if (READ_ONCE(swiotlb_area(space, nr)->used) == space->area_nslots)
+		/* CPUs that fail on a crowded pool must not queue for locks. */
+		if (!tail || !head || tail + head < min(fit->nslots, IO_TLB_RUN_MAX))
 			continue;
 		index = alloc_from_tail(space, nr, fit);
 		if (index >= 0)

@@ -12,13 +12,13 @@
  * struct io_tlb_space - the areas of one pool
  * @areas:	@nareas times &struct io_tlb_bitmap.
  * @area_size:	Distance between two areas, in bytes.
- * @nareas:	Number of areas.
+ * @nareas:	Number of areas. If there are several, each is whole segments.
  * @area_nslots: Number of slots in each.
  * @delay_reuse: Search on from the last allocation, not from the lowest slot.
- * @slow_lock:	Held to lock several areas, and by a map that has found no room
- *		in any single one.
+ * @span_lock:	Held to lock several areas.
  *
- * Lock order: @slow_lock, then one CPU's cache, then areas in ascending order.
+ * Lock order: either one CPU's cache and then one area, or @span_lock and then
+ * areas in ascending order.
  */
 struct io_tlb_space {
 	void *areas;
@@ -27,7 +27,7 @@ struct io_tlb_space {
 	unsigned int area_nslots;
 	bool delay_reuse;
 
-	spinlock_t slow_lock ____cacheline_aligned_in_smp;
+	spinlock_t span_lock ____cacheline_aligned_in_smp;
 };
 
 static inline struct io_tlb_bitmap *swiotlb_area(struct io_tlb_space *space,

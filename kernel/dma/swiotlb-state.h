@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What swiotlb-bitmap.c keeps for each pool, and shares with swiotlb-stats.c. */
+/* What swiotlb-bitmap.c keeps for each pool, and shares with its reports. */
 #ifndef _KERNEL_DMA_SWIOTLB_STATE_H
 #define _KERNEL_DMA_SWIOTLB_STATE_H
 
@@ -59,13 +59,22 @@ DEFINE_LOCK_GUARD_0(io_tlb_pools, rcu_read_lock(), rcu_read_unlock())
 
 /*
  * The pool after @pool, or the first if @pool is NULL. Transient pools are not
- * visited. Needs guard(io_tlb_pools).
+ * visited. The default pool comes first, since it has the most areas and the
+ * largest caches. Needs guard(io_tlb_pools).
  */
 static inline struct io_tlb_pool *swiotlb_next_pool(struct io_tlb_mem *mem,
 						    struct io_tlb_pool *pool)
 {
-	return list_next_or_null_rcu(&mem->pools, pool ? &pool->node : &mem->pools,
-				     struct io_tlb_pool, node);
+	struct list_head *prev = &mem->pools;
+
+	if (!pool && mem->defpool.nslabs)
+		return &mem->defpool;
+	if (pool && pool != &mem->defpool)
+		prev = &pool->node;
+
+	/* Pools are added at the head, so the default pool ends the list. */
+	pool = list_next_or_null_rcu(&mem->pools, prev, struct io_tlb_pool, node);
+	return pool == &mem->defpool ? NULL : pool;
 }
 
 static inline bool swiotlb_is_transient(struct io_tlb_pool *pool)
@@ -90,19 +99,23 @@ static inline bool swiotlb_is_transient(struct io_tlb_pool *pool)
 
 #endif /* CONFIG_SWIOTLB_DYNAMIC */
 
-/* The most slots that one buffer for @dev can have in @pool, even when empty. */
-static inline unsigned int swiotlb_max_slots(struct device *dev,
-					     struct io_tlb_pool *pool)
-{
-	unsigned long last = min(dma_get_seg_boundary(dev) >> IO_TLB_SHIFT,
-				 pool->nslabs - 1);
-
-	return min3(last, (unsigned long)pool->state->seg_mask, DESC_NSLOTS - 1) + 1;
-}
-
 static inline bool swiotlb_tracks_hiwater(struct io_tlb_mem *mem)
 {
 	return IS_ENABLED(CONFIG_DEBUG_FS) && READ_ONCE(mem->track_hiwater);
 }
+
+/* Sums over all pools but the transient ones. */
+struct io_tlb_totals {
+	unsigned long taken;	/* slots that are mapped or cached */
+	unsigned long peak;	/* the same, with each area at its fullest */
+	unsigned long nallocs;
+};
+
+struct io_tlb_totals swiotlb_area_totals(struct io_tlb_mem *mem);
+unsigned long swiotlb_cache_total(struct io_tlb_mem *mem,
+				  unsigned long (*read)(struct io_tlb_caches *caches));
+unsigned int swiotlb_longest_run(struct io_tlb_mem *mem);
+bool swiotlb_bitmap_ever_fits(struct device *dev, phys_addr_t orig_addr,
+			      size_t alloc_size, unsigned int alloc_align_mask);
 
 #endif /* _KERNEL_DMA_SWIOTLB_STATE_H */

@@ -172,7 +172,7 @@ static void agrees_with_model(struct kunit *test)
 		if (i % 64 == 0)
 			move_to_cpu(prandom_u32_state(&rnd));
 		if (i == 1000)
-			swiotlb_bitmap_track_hiwater(&f->mem);
+			swiotlb_bitmap_track_hiwater(&f->mem, true);
 
 		prandom_bytes_state(&rnd, &choices, sizeof(choices));
 		error = swiotlb_model_step(model, choices);
