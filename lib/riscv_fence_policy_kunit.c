@@ -34,7 +34,7 @@ static void each_mode_fences_what_it_says(struct kunit *test)
 		fence_policy_init(&p, mode, false);
 		KUNIT_EXPECT_EQ(test, fence_policy_map(&p, 1, 16), want[mode].map);
 		KUNIT_EXPECT_EQ(test, fence_policy_after_fault(&p), want[mode].fault);
-		KUNIT_EXPECT_EQ(test, fence_policy_upgrade(&p, 1), want[mode].upgrade);
+		KUNIT_EXPECT_EQ(test, fence_policy_upgrade(&p, 1, 1), want[mode].upgrade);
 		KUNIT_EXPECT_EQ(test, p.mode, mode);
 	}
 }
@@ -73,7 +73,7 @@ static void anything_in_between_is_not_a_repeat(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
 	fence_policy_map(&p, 6, 1);
 	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
-	fence_policy_upgrade(&p, 6);
+	fence_policy_upgrade(&p, 6, 1);
 	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
 	fence_policy_real_fault(&p);
 	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
@@ -136,6 +136,17 @@ static void changes_by_other_harts_are_not_charged(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, charge(&p, 32, 10 * BURST), 0);
 	fence_policy_real_fault(&p);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 0);
+}
+
+/* A prefetched neighbour may be touched many faults after it was mapped. */
+static void a_caching_hart_is_charged_for_late_faults(struct kunit *test)
+{
+	struct fence_policy p;
+
+	fence_policy_init(&p, FENCE_FAULT, false);
+	fence_policy_map(&p, 16, 16);
+	fence_policy_real_fault(&p);
+	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 1);
 }
 
 #define PAGES	1024
@@ -279,6 +290,7 @@ static struct kunit_case fence_policy_cases[] = {
 	KUNIT_CASE(a_forced_mode_never_falls_back),
 	KUNIT_CASE(faults_that_pay_for_themselves_are_tolerated),
 	KUNIT_CASE(changes_by_other_harts_are_not_charged),
+	KUNIT_CASE(a_caching_hart_is_charged_for_late_faults),
 	KUNIT_CASE_PARAM(every_mode_is_right_on_every_hart, models_gen_params),
 	KUNIT_CASE_PARAM(the_probed_mode_adds_few_traps, page_models_gen_params),
 	{}

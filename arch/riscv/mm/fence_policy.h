@@ -114,14 +114,14 @@ static inline bool fence_policy_map(struct fence_policy *p, unsigned long page, 
 	return true;
 }
 
-/* A valid entry gained rights. Returns whether to fence it. */
-static inline bool fence_policy_upgrade(struct fence_policy *p, unsigned long page)
+/* @nr valid entries gained rights. Returns whether to fence them. */
+static inline bool fence_policy_upgrade(struct fence_policy *p, unsigned long page, unsigned int nr)
 {
 	p->retries = 0;
 	if (p->mode != FENCE_LAZY)
 		return true;
 
-	fence_policy_skip(p, page, 1);
+	fence_policy_skip(p, page, nr);
 	return false;
 }
 
@@ -160,12 +160,16 @@ static inline enum fence_scope fence_policy_retry(struct fence_policy *p, unsign
 /*
  * Charge a spurious fault to the hart. Returns true if that made it fall back.
  *
- * Eager fences are local, so they would not have prevented a fault on an entry
- * that another hart changed. Only pages that this hart has just skipped count.
+ * A hart that caches invalid entries may hold them for long, so all its faults
+ * count. On any other, most come from a race with another hart, which local
+ * fences would not have prevented. There only the pages that it has just
+ * skipped count: they show that the probe was wrong.
  */
 static inline bool fence_policy_charge(struct fence_policy *p, unsigned long page)
 {
-	if (p->forced || page < p->first || page >= p->end)
+	if (p->forced || p->mode == FENCE_EAGER)
+		return false;
+	if (p->mode != FENCE_FAULT && (page < p->first || page >= p->end))
 		return false;
 
 	p->debt += FENCE_TRAP_COST;
@@ -175,7 +179,6 @@ static inline bool fence_policy_charge(struct fence_policy *p, unsigned long pag
 	p->eager_left = FENCE_EAGER_PAGES;
 	p->mode = FENCE_EAGER;
 	p->debt = 0;
-	p->end = 0;
 	return true;
 }
 

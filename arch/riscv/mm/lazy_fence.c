@@ -35,29 +35,44 @@ void lazy_fence_map(struct mm_struct *mm, unsigned long addr, unsigned int nr)
 		fence_stat_add(FENCE_STAT_SKIPPED, nr);
 }
 
-/*
- * Give a present entry the accessed, dirty and write bits of @entry. It maps
- * the same page as before, so other harts may keep their copy until it gets in
- * their way.
- */
-void lazy_fence_upgrade(struct mm_struct *mm, unsigned long addr, pte_t *ptep, pte_t entry)
+static bool add_rights(pte_t *ptep, pte_t entry)
 {
 	unsigned long gained = pte_val(entry) & ~pte_val(ptep_get(ptep));
 
 	VM_WARN_ON_ONCE(gained & ~(_PAGE_ACCESSED | _PAGE_DIRTY | _PAGE_WRITE));
-	if (!gained)
-		return;
 
 	/* A store could undo a dirty bit that another hart's walker just set. */
-	atomic_long_or(gained, (atomic_long_t *)ptep);
+	if (gained)
+		atomic_long_or(gained, (atomic_long_t *)ptep);
+	return gained;
+}
+
+/*
+ * Give a present entry, or the @nr of a NAPOT region, the accessed, dirty and
+ * write bits of @entry. It maps the same page as before, so other harts may
+ * keep their copy until it gets in their way.
+ */
+void lazy_fence_upgrade(struct mm_struct *mm, unsigned long addr, pte_t *ptep, pte_t entry,
+			unsigned int nr)
+{
+	bool changed = false;
+	unsigned int i;
+
+	if (pte_present(entry) && pte_exec(entry))
+		flush_icache_pte(mm, entry);
+
+	for (i = 0; i < nr; i++)
+		changed |= add_rights(ptep + i, entry);
+	if (!changed)
+		return;
 
 	guard(preempt)();
 
-	if (fence_policy_upgrade(this_cpu_ptr(&riscv_fence_policy), PFN_DOWN(addr))) {
-		local_flush_tlb_page_asid(addr, get_mm_asid(mm));
-		fence_stat_add(FENCE_STAT_UPGRADE, 1);
+	if (fence_policy_upgrade(this_cpu_ptr(&riscv_fence_policy), PFN_DOWN(addr), nr)) {
+		local_flush_tlb_mm_pages(mm, addr, nr);
+		fence_stat_add(FENCE_STAT_UPGRADE, nr);
 	} else {
-		fence_stat_add(FENCE_STAT_SKIPPED, 1);
+		fence_stat_add(FENCE_STAT_SKIPPED, nr);
 	}
 }
 

@@ -17,7 +17,8 @@ enum lazy_fault {
 #ifdef CONFIG_RISCV_LAZY_FENCE
 
 void lazy_fence_map(struct mm_struct *mm, unsigned long addr, unsigned int nr);
-void lazy_fence_upgrade(struct mm_struct *mm, unsigned long addr, pte_t *ptep, pte_t entry);
+void lazy_fence_upgrade(struct mm_struct *mm, unsigned long addr, pte_t *ptep, pte_t entry,
+			unsigned int nr);
 enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs);
 void lazy_fence_fault_end(struct pt_regs *regs, enum lazy_fault fault);
 
@@ -29,7 +30,7 @@ void lazy_fence_fault_end(struct pt_regs *regs, enum lazy_fault fault);
 static inline void lazy_fence_map(struct mm_struct *mm, unsigned long addr, unsigned int nr) { }
 
 static inline void lazy_fence_upgrade(struct mm_struct *mm, unsigned long addr,
-				      pte_t *ptep, pte_t entry) { }
+				      pte_t *ptep, pte_t entry, unsigned int nr) { }
 
 static inline enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
 {

@@ -19,7 +19,8 @@ enum backing { SMALL, FOLIO, THP, HUGETLB, NAPOT, SHMEM };
 	ADD_BACKING(fixture, small, SMALL);		\
 	ADD_BACKING(fixture, large_folio, FOLIO);	\
 	ADD_BACKING(fixture, thp, THP);			\
-	ADD_BACKING(fixture, hugetlb, HUGETLB)
+	ADD_BACKING(fixture, hugetlb, HUGETLB);		\
+	ADD_BACKING(fixture, napot, NAPOT)
 
 /* The boot parameters that make each kind available. */
 static const char * const backing_needs[] = {

@@ -61,7 +61,6 @@ FIXTURE_VARIANT(memory) {
 };
 
 ADD_PRIVATE_BACKINGS(memory);
-ADD_BACKING(memory, napot, NAPOT);
 ADD_BACKING(memory, shmem, SHMEM);
 
 FIXTURE_SETUP(memory)
