@@ -16,8 +16,8 @@
 #define pr_fmt(fmt) "accept_ahead: " fmt
 
 #include <linux/cpuhotplug.h>
+#include <linux/delay.h>
 #include <linux/freezer.h>
-#include <linux/kobject.h>
 #include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/reboot.h>
@@ -27,14 +27,21 @@
 #include <linux/unaccepted_claim.h>
 #include <linux/workqueue.h>
 #include <uapi/linux/sched/types.h>
+#include <asm/unaccepted_memory.h>
 
 #include "accept_ahead.h"
 #include "accept_demand.h"
 #include "unaccepted.h"
 
 #define CHUNK_PAGES	((long)MAX_ORDER_NR_PAGES)
-#define CAP_DEFAULT	ULONG_MAX
-#define HORIZON_MAX_MS	(60 * MSEC_PER_SEC)
+/* Ten units' worth, so that a chain of IPIs spends most of its time unhindered. */
+#define IPI_PAUSE_MS	40
+
+/*
+ * A fragmented zone can have pages to spare and no huge page. So the surplus
+ * is also measured in whole pageblocks, for as long as those are asked for.
+ */
+enum ahead_gauge { GAUGE_PAGES, GAUGE_BLOCKS, NR_GAUGES };
 
 /**
  * struct ahead_zone - Accept-ahead state of a zone.
@@ -45,8 +52,8 @@
  * @demand: The allocation rate.
  */
 struct ahead_zone {
-	long wake_mark;
-	bool wanted;
+	long wake_mark[NR_GAUGES];
+	bool wanted[NR_GAUGES];
 	unsigned int in_flight;
 	struct accept_demand demand;
 };
@@ -57,8 +64,7 @@ struct ahead_zone {
  * @wait: Idle workers.
  * @pgdat: The node.
  * @nr_workers: Live workers, idle or not.
- * @cpus_seq: Moves on after each change to @cpus.
- * @cpus: Where the workers run. Written under spawn_mutex.
+ * @nr_cpus: The CPUs that they may use. Written under spawn_mutex.
  * @zones: The node's zones.
  */
 struct ahead_node {
@@ -66,98 +72,161 @@ struct ahead_node {
 	wait_queue_head_t wait;
 	pg_data_t *pgdat;
 	unsigned int nr_workers;
-	unsigned int cpus_seq;
-	cpumask_var_t cpus;
+	unsigned int nr_cpus;
 	struct ahead_zone zones[MAX_NR_ZONES];
+};
+
+/**
+ * struct ahead_worker - A worker's own state.
+ * @an: Its node.
+ * @zone: Where it has to accept a chunk, or NULL if it has to exit.
+ * @urgent: The chunk is for the reserve, not for background mode.
+ * @held_up_ipi: An IPI had to wait for its last unit.
+ */
+struct ahead_worker {
+	struct ahead_node *an;
+	struct zone *zone;
+	bool urgent;
+	bool held_up_ipi;
+};
+
+struct accept_tunables accept_tunables = {
+	/* The host maps every page, and was measured not to scale past this. */
+	.max_workers = 4,
+	/* Some sixty units' worth of time for a worker to get a CPU. */
+	.horizon_ms = 250,
+	.cap_pages = ACCEPT_CAP_DEFAULT,
 };
 
 static struct ahead_node *ahead_nodes[MAX_NUMNODES] __read_mostly;
 static DEFINE_MUTEX(spawn_mutex);
-
-/* The host maps every page that we accept, and stops scaling well before this. */
-static unsigned int max_workers = 16;
-/* Some sixty units' worth of time for a worker to get a CPU. */
-static unsigned int horizon_ms = 250;
-static unsigned long cap_pages = CAP_DEFAULT;
-static bool background;
-static bool background_after_boot __initdata;
+static atomic_t cpus_onlined;
+static unsigned long paused_until = INITIAL_JIFFIES;
 static bool stopped;
+
+static long zone_surplus(struct zone *zone, enum ahead_gauge gauge)
+{
+	long pages = 0;
+
+	if (gauge == GAUGE_PAGES)
+		return zone_accepted_free_pages(zone, 0) - promo_wmark_pages(zone);
+
+	for (unsigned int order = pageblock_order; order < NR_PAGE_ORDERS; order++)
+		pages += data_race(zone->free_area[order].nr_free) << order;
+
+	/* Blocks have no watermark. One chunk stands in for it. */
+	return pages - CHUNK_PAGES;
+}
+
+static void check_gauge(struct ahead_node *an, struct zone *zone, enum ahead_gauge gauge)
+{
+	struct ahead_zone *az = &an->zones[zone_idx(zone)];
+	long surplus = zone_surplus(zone, gauge);
+
+	if (likely(surplus >= READ_ONCE(az->wake_mark[gauge])))
+		return;
+
+	scoped_guard(spinlock_irqsave, &an->lock) {
+		/* One wake-up for each chunk used. */
+		WRITE_ONCE(az->wake_mark[gauge], surplus - CHUNK_PAGES);
+		az->wanted[gauge] = true;
+	}
+	wake_up(&an->wait);
+}
 
 /**
  * accept_ahead() - Tell the workers about an allocation.
  * @zone: The zone, which has unaccepted memory.
- * @surplus: Its accepted free pages above the promo watermark; may be negative.
+ * @order: The size of the block that is needed.
  *
  * Context: Interrupts on, which shows that no scheduler lock is held.
  * Return: true if the caller may leave accepting to the workers.
  */
-bool accept_ahead(struct zone *zone, long surplus)
+bool accept_ahead(struct zone *zone, unsigned int order)
 {
 	/* Pairs with the release in add_node(). */
 	struct ahead_node *an = smp_load_acquire(&ahead_nodes[zone_to_nid(zone)]);
-	struct ahead_zone *az;
 
 	if (!an || !READ_ONCE(an->nr_workers))
 		return false;
 
-	az = &an->zones[zone_idx(zone)];
-	if (unlikely(surplus < READ_ONCE(az->wake_mark))) {
-		scoped_guard(spinlock_irqsave, &an->lock) {
-			/* One wake-up for each chunk used. */
-			WRITE_ONCE(az->wake_mark, surplus - CHUNK_PAGES);
-			az->wanted = true;
-		}
-		wake_up(&an->wait);
-	}
+	check_gauge(an, zone, GAUGE_PAGES);
+	if (order >= pageblock_order)
+		check_gauge(an, zone, GAUGE_BLOCKS);
 
 	/* Have the last of the zone accepted by the time that kswapd wakes. */
 	return zone_page_state(zone, NR_UNACCEPTED) > promo_wmark_pages(zone);
 }
 
-static unsigned long total_cap(void)
+unsigned long accept_ahead_cap(void)
 {
-	unsigned long cap = READ_ONCE(cap_pages);
+	unsigned long cap = READ_ONCE(accept_tunables.cap_pages);
 
-	return cap == CAP_DEFAULT ? accept_default_cap(totalram_pages()) : cap;
+	return cap == ACCEPT_CAP_DEFAULT ? accept_default_cap(totalram_pages()) : cap;
 }
 
 /* Bring @demand up to date, and return the surplus that @zone should have. */
 static long zone_reserve(struct zone *zone, struct accept_demand *demand)
 {
 	accept_demand_update(demand, zone_page_state(zone, NR_FREE_PAGES), get_jiffies_64(),
-			     msecs_to_jiffies(READ_ONCE(horizon_ms)));
+			     msecs_to_jiffies(READ_ONCE(accept_tunables.horizon_ms)));
 
-	return min(demand->pages,
-		   accept_zone_cap(total_cap(), zone_managed_pages(zone), totalram_pages()));
+	return min(demand->pages, accept_zone_cap(accept_ahead_cap(), zone_managed_pages(zone),
+						  totalram_pages()));
+}
+
+/* The reserves of all zones, in pages. */
+unsigned long accept_ahead_reserve(void)
+{
+	unsigned long pages = 0;
+	struct zone *zone;
+
+	for_each_populated_zone(zone) {
+		struct ahead_node *an = ahead_nodes[zone_to_nid(zone)];
+		struct accept_demand demand;
+
+		if (!an || !zone_has_unaccepted(zone))
+			continue;
+
+		scoped_guard(spinlock_irqsave, &an->lock)
+			demand = an->zones[zone_idx(zone)].demand;
+		pages += zone_reserve(zone, &demand);
+	}
+	return pages;
 }
 
 /* The pages that @zone is short of, beyond those that workers have started on. */
 static long zone_shortfall(struct zone *zone, struct ahead_zone *az)
 {
-	long surplus, reserve;
+	long reserve = zone_reserve(zone, &az->demand), shortfall = 0;
 
-	if (!az->wanted)
-		return 0;
+	for (int gauge = 0; gauge < NR_GAUGES; gauge++) {
+		long surplus;
 
-	surplus = zone_accepted_free_pages(zone, 0) - promo_wmark_pages(zone);
-	reserve = zone_reserve(zone, &az->demand);
-	if (surplus >= reserve) {
-		/* Look again after a chunk at most, in case the rate goes up. */
-		WRITE_ONCE(az->wake_mark, max(reserve, surplus - CHUNK_PAGES));
-		az->wanted = false;
+		if (!az->wanted[gauge])
+			continue;
+
+		surplus = zone_surplus(zone, gauge);
+		if (surplus >= reserve) {
+			/* Look again after a chunk at most, in case the rate goes up. */
+			WRITE_ONCE(az->wake_mark[gauge], max(reserve, surplus - CHUNK_PAGES));
+			az->wanted[gauge] = false;
+		}
+		shortfall = max(shortfall, reserve - surplus);
 	}
 
-	return reserve - surplus - az->in_flight * CHUNK_PAGES;
+	return shortfall - az->in_flight * CHUNK_PAGES;
 }
 
-/* The zone most in need of another chunk, if any is. */
-static struct zone *choose_zone(struct ahead_node *an, bool *more)
+/* Find the zone most in need of a chunk, if any is. Returns true if more are needed. */
+static bool choose_zone(struct ahead_worker *w)
 {
-	struct zone *spare = NULL;
+	bool background = READ_ONCE(accept_tunables.background) && system_state >= SYSTEM_RUNNING;
 
+	w->zone = NULL;
 	for (int i = MAX_NR_ZONES - 1; i >= 0; i--) {
-		struct zone *zone = &an->pgdat->node_zones[i];
-		struct ahead_zone *az = &an->zones[i];
+		struct zone *zone = &w->an->pgdat->node_zones[i];
+		struct ahead_zone *az = &w->an->zones[i];
 		long left, shortfall;
 
 		left = zone_page_state(zone, NR_UNACCEPTED) - az->in_flight * CHUNK_PAGES;
@@ -165,16 +234,16 @@ static struct zone *choose_zone(struct ahead_node *an, bool *more)
 			continue;
 
 		shortfall = zone_shortfall(zone, az);
-		if (shortfall > 0) {
-			*more = shortfall > CHUNK_PAGES;
-			return zone;
+		w->urgent = shortfall > 0;
+		if (w->urgent) {
+			w->zone = zone;
+			return background || shortfall > CHUNK_PAGES;
 		}
-		if (!spare && READ_ONCE(background))
-			spare = zone;
+		if (background && !w->zone)
+			w->zone = zone;
 	}
 
-	*more = spare;
-	return spare;
+	return w->zone;
 }
 
 static bool node_has_unaccepted(pg_data_t *pgdat)
@@ -192,26 +261,27 @@ static unsigned int worker_limit(struct ahead_node *an)
 {
 	if (READ_ONCE(stopped) || !node_has_unaccepted(an->pgdat))
 		return 0;
-	return min(READ_ONCE(max_workers), cpumask_weight(an->cpus));
+	return min(READ_ONCE(accept_tunables.max_workers), READ_ONCE(an->nr_cpus));
 }
 
 /*
  * Returns false if the worker should sleep. Otherwise it has to accept a chunk
- * of *@zone, or to exit if that is NULL, and is already counted as doing so.
+ * or to exit, as @w->zone says, and is already counted as doing so.
  */
-static bool next_job(struct ahead_node *an, struct zone **zone)
+static bool next_job(struct ahead_worker *w)
 {
+	struct ahead_node *an = w->an;
 	bool wake_another = true;
 
 	scoped_guard(spinlock_irqsave, &an->lock) {
 		if (an->nr_workers > worker_limit(an)) {
 			WRITE_ONCE(an->nr_workers, an->nr_workers - 1);
-			*zone = NULL;
+			w->zone = NULL;
 		} else {
-			*zone = choose_zone(an, &wake_another);
-			if (!*zone)
+			wake_another = choose_zone(w);
+			if (!w->zone)
 				return false;
-			an->zones[zone_idx(*zone)].in_flight++;
+			an->zones[zone_idx(w->zone)].in_flight++;
 		}
 	}
 
@@ -220,67 +290,124 @@ static bool next_job(struct ahead_node *an, struct zone **zone)
 	return true;
 }
 
-/* One unit, or the chunk's move to the free lists. Returns false when done. */
-static bool accept_step(struct zone *zone, unsigned long pfn)
+/*
+ * A task that sends one synchronous IPI after another, to patch code or flush
+ * TLBs, would wait out a unit for each. Take two in a row as the sign of that.
+ * Such IPIs go to every CPU, so the workers all have to pause together.
+ */
+static void note_ipi(struct ahead_worker *w, bool held_up)
 {
+	if (held_up && w->held_up_ipi)
+		WRITE_ONCE(paused_until, jiffies + msecs_to_jiffies(IPI_PAUSE_MS));
+	w->held_up_ipi = held_up;
+}
+
+/* One unit, or the chunk's move to the free lists. Returns false when done. */
+static bool accept_step(struct ahead_worker *w, unsigned long pfn)
+{
+	unsigned int ipis;
+
 	/* stop_workers() waits for this section. */
 	guard(preempt)();
 
 	if (READ_ONCE(stopped))
 		return false;
-	if (accept_memory_step(PFN_PHYS(pfn), ACCEPT_CHUNK_SIZE, true))
-		return true;
 
-	free_accepted_chunk(zone, pfn);
+	ipis = arch_nr_call_ipis();
+	if (accept_memory_step(PFN_PHYS(pfn), ACCEPT_CHUNK_SIZE, true)) {
+		note_ipi(w, arch_nr_call_ipis() != ipis);
+		return true;
+	}
+
+	free_accepted_chunk(w->zone, pfn);
 	return false;
 }
 
-static void accept_one_chunk(struct zone *zone)
+/* Between two units, let anything else go first. */
+static void give_way(struct ahead_worker *w)
+{
+	long pause = READ_ONCE(paused_until) - jiffies;
+
+	/* The reserve does not pause: an allocation would do the same to IPIs. */
+	if (pause > 0 && !w->urgent)
+		schedule_timeout_idle(pause);
+
+	try_to_freeze();
+	cond_resched();
+
+	/*
+	 * Even SCHED_IDLE gets a whole slice now and then, which can be many
+	 * units. A nap ends the slice, and may end on a CPU that is idle.
+	 */
+	if (!single_task_running())
+		usleep_idle_range(50, 100);
+}
+
+static void accept_one_chunk(struct ahead_worker *w)
 {
 	unsigned long pfn;
 
-	if (!next_unaccepted_chunk(zone, &pfn))
+	if (next_unaccepted_chunk(w->zone, &pfn)) {
+		while (accept_step(w, pfn))
+			give_way(w);
+	}
+
+	scoped_guard(spinlock_irqsave, &w->an->lock)
+		w->an->zones[zone_idx(w->zone)].in_flight--;
+}
+
+/* The CPUs of a node that are not isolated, or failing that those of any node. */
+static void worker_cpus(struct ahead_node *an, struct cpumask *cpus)
+{
+	const struct cpumask *local = cpumask_of_node(an->pgdat->node_id);
+	int cpu;
+
+	cpumask_and(cpus, cpu_online_mask, housekeeping_cpumask(HK_TYPE_KTHREAD));
+	for_each_cpu(cpu, cpus) {
+		if (cpu_is_isolated(cpu))
+			__cpumask_clear_cpu(cpu, cpus);
+	}
+
+	if (cpumask_intersects(cpus, local))
+		cpumask_and(cpus, cpus, local);
+}
+
+static void move_to_worker_cpus(struct ahead_node *an)
+{
+	cpumask_var_t cpus;
+
+	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
 		return;
 
-	while (accept_step(zone, pfn)) {
-		try_to_freeze();
-
-		/*
-		 * Even SCHED_IDLE gets a whole slice now and then, which can be
-		 * many units. Give it up if anything else could use the CPU.
-		 */
-		if (!single_task_running())
-			yield();
-		cond_resched();
-	}
+	worker_cpus(an, cpus);
+	set_cpus_allowed_ptr(current, cpus);
+	free_cpumask_var(cpus);
 }
 
 static int kacceptd(void *data)
 {
-	struct ahead_node *an = data;
-	unsigned int cpus_seq = 0;
-	struct zone *zone;
+	struct ahead_worker w = { .an = data };
+	int onlined = -1;
 
 	set_freezable();
 
 	for (;;) {
-		/* Pairs with the release in update_workers(). */
-		unsigned int seq = smp_load_acquire(&an->cpus_seq);
+		bool has_job = false;
 
-		if (cpus_seq != seq) {
-			cpus_seq = seq;
-			set_cpus_allowed_ptr(current, an->cpus);
+		/* The acquire pairs with the release in ahead_cpu_online(). */
+		if (onlined != atomic_read(&cpus_onlined)) {
+			onlined = atomic_read_acquire(&cpus_onlined);
+			move_to_worker_cpus(w.an);
 		}
 
-		if (wait_event_freezable_exclusive(an->wait, next_job(an, &zone)))
+		wait_event_freezable_exclusive(w.an->wait, onlined != atomic_read(&cpus_onlined) ||
+					       (has_job = next_job(&w)));
+		if (!has_job)
 			continue;
-		if (!zone)
+		if (!w.zone)
 			return 0;
 
-		accept_one_chunk(zone);
-
-		scoped_guard(spinlock_irqsave, &an->lock)
-			an->zones[zone_idx(zone)].in_flight--;
+		accept_one_chunk(&w);
 		cond_resched();
 	}
 }
@@ -302,39 +429,25 @@ static int spawn_worker(struct ahead_node *an)
 	return 0;
 }
 
-/* Make the workers of a node match its CPUs and the tunables. */
-static int update_workers(struct ahead_node *an)
+/* Make the workers match the CPUs and the tunables. */
+int accept_ahead_update(void)
 {
-	const struct cpumask *housekeeping = housekeeping_cpumask(HK_TYPE_KTHREAD);
-	int ret = 0;
+	static struct cpumask cpus;
+	int nid, ret = 0;
 
 	guard(mutex)(&spawn_mutex);
 
-	/* Under the lock, so that worker_limit() never sees it half built. */
-	scoped_guard(spinlock_irqsave, &an->lock) {
-		cpumask_and(an->cpus, housekeeping, housekeeping_cpumask(HK_TYPE_DOMAIN));
-		if (!cpumask_and(an->cpus, an->cpus, cpu_online_mask))
-			cpumask_copy(an->cpus, cpu_online_mask);
-		if (cpumask_intersects(an->cpus, cpumask_of_node(an->pgdat->node_id)))
-			cpumask_and(an->cpus, an->cpus, cpumask_of_node(an->pgdat->node_id));
-	}
-	/* Pairs with the acquire in kacceptd(). */
-	smp_store_release(&an->cpus_seq, an->cpus_seq + 1);
-
-	while (!ret && READ_ONCE(an->nr_workers) < worker_limit(an))
-		ret = spawn_worker(an);
-
-	wake_up_all(&an->wait);
-	return ret;
-}
-
-static int update_all_workers(void)
-{
-	int nid, ret = 0;
-
 	for_each_node(nid) {
-		if (ahead_nodes[nid])
-			ret = update_workers(ahead_nodes[nid]) ?: ret;
+		struct ahead_node *an = ahead_nodes[nid];
+
+		if (!an)
+			continue;
+
+		worker_cpus(an, &cpus);
+		WRITE_ONCE(an->nr_cpus, cpumask_weight(&cpus));
+		while (!ret && READ_ONCE(an->nr_workers) < worker_limit(an))
+			ret = spawn_worker(an);
+		wake_up_all(&an->wait);
 	}
 	return ret;
 }
@@ -342,7 +455,9 @@ static int update_all_workers(void)
 /* The scheduler moves workers off a CPU that goes down, but not back. */
 static int ahead_cpu_online(unsigned int cpu)
 {
-	update_all_workers();
+	/* Pairs with the acquire in kacceptd(). */
+	atomic_inc_return_release(&cpus_onlined);
+	accept_ahead_update();
 	return 0;
 }
 
@@ -361,151 +476,29 @@ static struct notifier_block reboot_nb = {
 	.notifier_call = stop_workers,
 };
 
-static ssize_t max_reserve_kb_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%lu\n", total_cap() * (PAGE_SIZE / SZ_1K));
-}
-
-static ssize_t max_reserve_kb_store(struct kobject *kobj, struct kobj_attribute *attr,
-				    const char *buf, size_t count)
-{
-	unsigned long kb, pages = CAP_DEFAULT;
-	int ret;
-
-	if (!sysfs_streq(buf, "default")) {
-		ret = kstrtoul(buf, 10, &kb);
-		if (ret)
-			return ret;
-		pages = kb / (PAGE_SIZE / SZ_1K);
-		if (pages > totalram_pages())
-			return -ERANGE;
-	}
-
-	WRITE_ONCE(cap_pages, pages);
-	return count;
-}
-
-static ssize_t reserve_kb_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	unsigned long pages = 0;
-	struct zone *zone;
-
-	for_each_populated_zone(zone) {
-		struct ahead_node *an = ahead_nodes[zone_to_nid(zone)];
-		struct accept_demand demand;
-
-		if (!an || !zone_has_unaccepted(zone))
-			continue;
-
-		scoped_guard(spinlock_irqsave, &an->lock)
-			demand = an->zones[zone_idx(zone)].demand;
-		pages += zone_reserve(zone, &demand);
-	}
-	return sysfs_emit(buf, "%lu\n", pages * (PAGE_SIZE / SZ_1K));
-}
-
-static ssize_t horizon_ms_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%u\n", READ_ONCE(horizon_ms));
-}
-
-static ssize_t horizon_ms_store(struct kobject *kobj, struct kobj_attribute *attr,
-				const char *buf, size_t count)
-{
-	unsigned int ms;
-	int ret = kstrtouint(buf, 10, &ms);
-
-	if (ret)
-		return ret;
-	if (ms > HORIZON_MAX_MS)
-		return -ERANGE;
-
-	WRITE_ONCE(horizon_ms, ms);
-	return count;
-}
-
-static ssize_t max_workers_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%u\n", READ_ONCE(max_workers));
-}
-
-static ssize_t max_workers_store(struct kobject *kobj, struct kobj_attribute *attr,
-				 const char *buf, size_t count)
-{
-	unsigned int nr;
-	int ret = kstrtouint(buf, 10, &nr);
-
-	if (ret)
-		return ret;
-
-	WRITE_ONCE(max_workers, nr);
-	return update_all_workers() ?: count;
-}
-
-static ssize_t background_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%d\n", READ_ONCE(background));
-}
-
-static int set_background(bool on)
-{
-	WRITE_ONCE(background, on);
-	return update_all_workers();
-}
-
-static ssize_t background_store(struct kobject *kobj, struct kobj_attribute *attr,
-				const char *buf, size_t count)
-{
-	bool on;
-
-	return kstrtobool(buf, &on) ?: set_background(on) ?: count;
-}
-
-static struct kobj_attribute max_reserve_kb_attr = __ATTR_RW(max_reserve_kb);
-static struct kobj_attribute reserve_kb_attr = __ATTR_RO(reserve_kb);
-static struct kobj_attribute horizon_ms_attr = __ATTR_RW(horizon_ms);
-static struct kobj_attribute max_workers_attr = __ATTR_RW(max_workers);
-static struct kobj_attribute background_attr = __ATTR_RW(background);
-
-static struct attribute *ahead_attrs[] = {
-	&max_reserve_kb_attr.attr,
-	&reserve_kb_attr.attr,
-	&horizon_ms_attr.attr,
-	&max_workers_attr.attr,
-	&background_attr.attr,
-	NULL
-};
-
-static const struct attribute_group ahead_group = {
-	.name = "accept_ahead",
-	.attrs = ahead_attrs,
-};
-
-/* Boot sends many IPIs, and each would wait out a unit on every worker's CPU. */
+/* Background mode waits for the end of boot, which nothing announces. */
 static void start_background(struct work_struct *work)
 {
 	if (system_state < SYSTEM_RUNNING)
 		schedule_delayed_work(to_delayed_work(work), HZ / 50);
 	else
-		set_background(true);
+		accept_ahead_update();
 }
 
 static DECLARE_DELAYED_WORK(background_work, start_background);
 
 int __init accept_ahead_parse(const char *mode)
 {
-	background_after_boot = !strcmp(mode, "background");
-	return background_after_boot ? 0 : -EINVAL;
+	accept_tunables.background = !strcmp(mode, "background");
+	return accept_tunables.background ? 0 : -EINVAL;
 }
 
 static int __init add_node(pg_data_t *pgdat)
 {
 	struct ahead_node *an = kzalloc_node(sizeof(*an), GFP_KERNEL, pgdat->node_id);
 
-	if (!an || !zalloc_cpumask_var_node(&an->cpus, GFP_KERNEL, pgdat->node_id)) {
-		kfree(an);
+	if (!an)
 		return -ENOMEM;
-	}
 
 	spin_lock_init(&an->lock);
 	init_waitqueue_head(&an->wait);
@@ -517,7 +510,7 @@ static int __init add_node(pg_data_t *pgdat)
 
 	/* Pairs with the acquire in accept_ahead(). */
 	smp_store_release(&ahead_nodes[pgdat->node_id], an);
-	return update_workers(an);
+	return accept_ahead_update();
 }
 
 /* Whatever fails here, allocations can still accept for themselves. */
@@ -536,7 +529,7 @@ static int __init accept_ahead_init(void)
 			pr_err("cannot start the workers of node %d\n", pgdat->node_id);
 	}
 
-	if (background_after_boot)
+	if (accept_tunables.background)
 		schedule_delayed_work(&background_work, 0);
 
 	ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "mm/accept_ahead:online",
@@ -544,6 +537,6 @@ static int __init accept_ahead_init(void)
 	if (ret < 0)
 		pr_err("workers will not follow CPU hotplug: %d\n", ret);
 
-	return sysfs_create_group(mm_kobj, &ahead_group);
+	return accept_ahead_sysfs_init();
 }
 subsys_initcall(accept_ahead_init);

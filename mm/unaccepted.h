@@ -8,7 +8,9 @@
  *
  * Nobody owns the chunk in between. It stays on the zone's unaccepted list, so
  * it counts as free, page isolation sees it, and anybody may finish it. It is
- * therefore fine to be preempted, or to give up, at any point.
+ * therefore fine to be preempted, or to give up, between the steps and between
+ * units. During the last step it is briefly on no list, as is any page that is
+ * being freed.
  */
 #ifndef _MM_UNACCEPTED_H
 #define _MM_UNACCEPTED_H

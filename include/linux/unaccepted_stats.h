@@ -8,7 +8,7 @@
 
 u64 unaccepted_stats_clock(void);
 void unaccepted_stats_waited(u64 since);
-void unaccepted_stats_accepted(phys_addr_t start, phys_addr_t end, u64 since,
+void unaccepted_stats_accepted(phys_addr_t start, u64 bytes, s64 ns,
 			       bool background, bool had_irqs_on);
 
 #else
@@ -22,9 +22,8 @@ static inline void unaccepted_stats_waited(u64 since)
 {
 }
 
-static inline void unaccepted_stats_accepted(phys_addr_t start, phys_addr_t end,
-					     u64 since, bool background,
-					     bool had_irqs_on)
+static inline void unaccepted_stats_accepted(phys_addr_t start, u64 bytes, s64 ns,
+					     bool background, bool had_irqs_on)
 {
 }
 

@@ -9,6 +9,7 @@
 #include <linux/atomic.h>
 #include <linux/debugfs.h>
 #include <linux/init.h>
+#include <linux/kernel.h>
 #include <linux/sched/clock.h>
 #include <linux/seq_file.h>
 #include <linux/unaccepted_stats.h>
@@ -22,17 +23,11 @@ struct accept_cost {
 };
 
 static struct accept_cost foreground_cost, background_cost, irqs_off_max;
-static atomic64_t wait_ns;
+static atomic64_t unsplit_bytes, wait_ns;
 
 u64 unaccepted_stats_clock(void)
 {
 	return local_clock();
-}
-
-/* A waiter can migrate, and local_clock() may differ between CPUs. */
-static s64 elapsed(u64 since)
-{
-	return max_t(s64, local_clock() - since, 0);
 }
 
 static void raise_to(atomic64_t *max, s64 val)
@@ -51,30 +46,36 @@ static void raise_to(atomic64_t *max, s64 val)
  */
 void unaccepted_stats_waited(u64 since)
 {
-	atomic64_add(elapsed(since), &wait_ns);
+	/* The task may have migrated, and local_clock() differs between CPUs. */
+	atomic64_add(max_t(s64, local_clock() - since, 0), &wait_ns);
 }
 
 /**
- * unaccepted_stats_accepted() - Account for one arch_accept_memory() call.
+ * unaccepted_stats_accepted() - Account for the memory accepted under one claim.
  * @start: First byte accepted.
- * @end: First byte after those accepted.
- * @since: unaccepted_stats_clock() before the call.
+ * @bytes: How much was accepted.
+ * @ns: How long that took, by unaccepted_stats_clock().
  * @background: The caller is a worker, which does not need the memory itself.
- * @had_irqs_on: Interrupts are off only for the sake of acceptance.
+ * @had_irqs_on: Interrupts were off only for the sake of acceptance.
+ *
+ * Context: After the claim is dropped, since a probe on the tracepoint may
+ * allocate memory and so come to need the same units.
  */
-void unaccepted_stats_accepted(phys_addr_t start, phys_addr_t end, u64 since,
+void unaccepted_stats_accepted(phys_addr_t start, u64 bytes, s64 ns,
 			       bool background, bool had_irqs_on)
 {
 	struct accept_cost *cost = background ? &background_cost : &foreground_cost;
-	s64 ns = elapsed(since);
 
-	atomic64_add(end - start, &cost->bytes);
+	ns = max(ns, 0);
+	atomic64_add(bytes, &cost->bytes);
 	atomic64_add(ns, &cost->ns);
 	if (had_irqs_on) {
-		raise_to(&irqs_off_max.bytes, end - start);
+		raise_to(&irqs_off_max.bytes, bytes);
 		raise_to(&irqs_off_max.ns, ns);
+	} else if (system_state != SYSTEM_BOOTING) {
+		atomic64_add(bytes, &unsplit_bytes);
 	}
-	trace_accept_memory(start, end - start, ns, background);
+	trace_accept_memory(start, bytes, ns, background);
 }
 
 static void show_cost(struct seq_file *m, const char *name,
@@ -89,6 +90,7 @@ static int unaccepted_stats_show(struct seq_file *m, void *unused)
 	show_cost(m, "foreground", &foreground_cost);
 	show_cost(m, "background", &background_cost);
 	show_cost(m, "irqs_off_max", &irqs_off_max);
+	seq_printf(m, "unsplit_bytes %lld\n", atomic64_read(&unsplit_bytes));
 	seq_printf(m, "wait_ns %lld\n", atomic64_read(&wait_ns));
 	return 0;
 }

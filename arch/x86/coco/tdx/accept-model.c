@@ -30,6 +30,7 @@
 
 static struct sept_model sept;
 static struct efi_unaccepted_memory *table __ro_after_init;
+static bool zero __ro_after_init;
 static bool requested __initdata;
 static u64 stale_gpa __initdata;
 
@@ -73,12 +74,21 @@ static void charge(unsigned long pages)
 		pages_owed += pages;
 }
 
+/* One word of each cache line is enough to wreck data that was stored early. */
+static void init_pages(u64 gpa, unsigned long pages)
+{
+	for (u64 offset = 0; zero && offset < pages * SZ_4K; offset += L1_CACHE_BYTES)
+		*(u64 *)__va(gpa + offset) = 0;
+	charge(pages);
+}
+
 u64 tdx_accept_model_call(u64 operand)
 {
 	u64 status = sept_accept(&sept, operand);
 
 	/* A failed call is charged as one page, which overstates it. */
-	charge(status ? 1 : SEPT_PAGES(operand & 7));
+	if (status)
+		charge(1);
 
 	if (status >> 32 == SEPT_ALREADY_ACCEPTED >> 32) {
 		atomic_inc(&violations);
@@ -147,6 +157,8 @@ static int __init parse_option(char *opt)
 		sept.backing = SEPT_BACKING_MIXED;
 	else if (!strcmp(opt, "1g"))
 		sept.has_1g = true;
+	else if (!strcmp(opt, "zero"))
+		zero = true;
 	else if (str_has_prefix(opt, "busy="))
 		return kstrtouint(opt + strlen("busy="), 0, &sept.busy);
 	else if (str_has_prefix(opt, "cost="))
@@ -218,6 +230,7 @@ void __init tdx_accept_model_init(void)
 	while (stale_gpa && sept_pending(&sept, stale_gpa, stale_gpa + SZ_4K))
 		sept_accept(&sept, round_down(stale_gpa, SZ_4K));
 
+	sept.init_pages = init_pages;
 	table = new;
 	efi.unaccepted = __pa(table);
 	add_taint(TAINT_TEST, LOCKDEP_STILL_OK);

@@ -10,9 +10,6 @@
 
 #include "accept-stats.h"
 
-#define CREATE_TRACE_POINTS
-#include <trace/events/tdx_accept.h>
-
 enum accept_result {
 	ACCEPT_OK,
 	ACCEPT_REFUSED,
@@ -58,6 +55,7 @@ static enum accept_result classify(u64 status)
 	}
 }
 
+/* No tracepoint: a probe that allocated could wait for the unit being accepted. */
 void tdx_accept_count(u64 operand, u64 status)
 {
 	unsigned int size = operand & TDX_ACCEPT_SIZE_MASK;
@@ -67,8 +65,6 @@ void tdx_accept_count(u64 operand, u64 status)
 		boot_counts.nr[size][result]++;
 	else
 		this_cpu_inc(cpu_counts.nr[size][result]);
-
-	trace_tdx_page_accept(operand & ~TDX_ACCEPT_SIZE_MASK, size, status);
 }
 
 static void show_size(struct seq_file *m, unsigned int size)

@@ -7,7 +7,8 @@
  * rather than shared with the guest code, so that a mistake there shows.
  *
  * No module accepts 1 GiB today. With @has_1g, that level behaves as the 2 MiB
- * level does.
+ * level does. An address beyond RAM is invalid here, where a real module would
+ * exit to the host.
  */
 #ifndef _X86_COCO_TDX_SEPT_MODEL_H
 #define _X86_COCO_TDX_SEPT_MODEL_H
@@ -48,6 +49,8 @@ struct sept_region {
  * @backing: The page sizes that the host maps.
  * @has_1g: The module accepts 1 GiB, and a 2 MiB host maps whole GiBs as such.
  * @busy: Each request is answered "busy" this often before it is served.
+ * @init_pages: If set, stands for the zeroing, during which the pages are still
+ *	pending. Gets the address and the number of 4 KiB pages.
  * @demotions: Large pages that the host split to serve a smaller request.
  */
 struct sept_model {
@@ -56,6 +59,7 @@ struct sept_model {
 	enum sept_backing backing;
 	bool has_1g;
 	unsigned int busy;
+	void (*init_pages)(u64 gpa, unsigned long pages);
 	atomic_t demotions;
 };
 
@@ -139,6 +143,8 @@ static inline u64 sept_accept(struct sept_model *m, u64 rcx)
 
 	if (level < want)
 		return SEPT_SIZE_MISMATCH | want;
+	if (m->init_pages && test_bit(page, r->pending))
+		m->init_pages(gpa, SEPT_PAGES(want));
 	if (!test_and_clear_bit(page, r->pending))
 		return SEPT_ALREADY_ACCEPTED | want;
 

@@ -13,10 +13,9 @@ from ...guest import Guest
 from ...kernel import Kernel
 from ...steps import Failure
 from . import model
-from .model import MIB
+from .model import COST_NS, MIB
 
 ROUNDS = 3
-COST_NS = 8000
 # A third of the rate at which one CPU accepts.
 PACE_NS = 3 * COST_NS
 SIZES = (1, 2, 4, 8)
@@ -54,11 +53,11 @@ def _medians(sides: Sides, name: str, unit: float = 1) -> tuple[float, float]:
             statistics.median(sides["tollfree"][name]) / unit)
 
 
-def _touch(case: str, gib: int, options: str = "", cpus: int = 2) -> Sides:
+def _touch(case: str, gib: int, options: str = "", cpus: int = 2, rounds: int = ROUNDS) -> Sides:
     """Boot at no cost, to save time. accept_bench sets the cost when it is ready to start."""
     return _measure(_both(lambda built, side: model.guest(
         built, f"tdx {case} {side}", "4k,cost=0", gib=gib + SPARE_GIB, cpus=cpus)),
-        f"accept_bench -s {gib * 1024} -c {COST_NS} {options}")
+        f"accept_bench -s {gib * 1024} -c {COST_NS} {options}", rounds)
 
 
 def _sized(case: str) -> dict[str, int]:
@@ -98,7 +97,9 @@ def _eat() -> Iterator[Row]:
 def _paced() -> Iterator[Row]:
     foreground, tail = _sized("foreground"), _sized("tail")
     if foreground or tail:
-        sides = _touch("paced", max([*foreground.values(), *tail.values()]), f"-p {PACE_NS}")
+        # One round: it is slow by design, and is itself 262144 samples for each GiB.
+        sides = _touch("paced", max([*foreground.values(), *tail.values()]), f"-p {PACE_NS}",
+                       rounds=1)
         for case, gib in foreground.items():
             yield Row(case, "MiB", "modelled",
                       *_medians(sides, f"foreground_bytes@{gib * 1024}", MIB), 0, target=20)
@@ -158,6 +159,21 @@ def _background() -> Iterator[Row]:
               note="the limit is our lazy boot")
 
 
+def _ipi_seconds(machine: Guest, background: bool) -> dict[str, float]:
+    seen = model.values(machine.run(model.ipi_chain(background)).out)
+    return {"seconds": seen["end"] - seen["start"]}
+
+
+def _ipis() -> Iterator[Row]:
+    if not wanted("background-ipis"):
+        return
+    guests = _both(lambda built, side: model.guest(built, f"tdx ipis {side}", "4k,cost=0", gib=8))
+    sides = bench.interleave({side: functools.partial(_ipi_seconds, machine, side == "tollfree")
+                              for side, machine in guests.items()}, ROUNDS)
+    yield Row("background-ipis", "s", "modelled", *_medians(sides, "seconds"),
+              note="the price of background mode; stock is lazy and accepts nothing")
+
+
 def rows() -> list[Row]:
-    return [row for case in (_counts, _eat, _paced, _other_shapes, _background)
+    return [row for case in (_counts, _eat, _paced, _other_shapes, _background, _ipis)
             for row in case() if wanted(row.case)]

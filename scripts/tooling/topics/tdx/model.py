@@ -11,6 +11,8 @@ from ...guest import Guest
 from ...kernel import Kernel
 
 MIB = 1 << 20
+# The model's default cost for each 4 KiB.
+COST_NS = 8000
 COUNTERS = "cat /sys/kernel/debug/unaccepted_memory /sys/kernel/debug/x86/tdx_accept\n"
 # qemu64 has no 1 GiB pages.
 HUGE_CPU = "qemu64,+pdpe1gb"
@@ -31,6 +33,28 @@ def guest(built: Kernel, title: str, model: str, *, gib: int, cpus: int = 2, app
     return Guest(built, title, cpus=cpus, memory=f"{gib}G", cpu=cpu, files=programs(),
                  append=f"tdx_accept_model={model} {append}", timeout=600,
                  qemu_args=["-smp", f"{cpus},sockets={nodes}", *numa])
+
+
+def ipi_chain(background: bool) -> str:
+    """A script that sends synchronous IPIs, one after another, and reports how that went.
+
+    Each change of the machine check interval calls a function on all CPUs twice.
+    """
+    return f"""set -e
+uptime() {{ cut -d' ' -f1 /proc/uptime; }}
+accepted() {{ awk '/^background_bytes/ {{ print $2 }}' /sys/kernel/debug/unaccepted_memory; }}
+ipis() {{ awk '/CAL:/ {{ print $2 + $3 }}' /proc/interrupts; }}
+echo {COST_NS} >/sys/kernel/debug/x86/tdx_accept_model/cost_ns
+{"echo 1 >/sys/kernel/mm/accept_ahead/background" if background else ""}
+bytes=$(accepted) calls=$(ipis) i=0
+echo start $(uptime)
+while [ $((i += 1)) -le 1000 ]; do
+    echo $((300 + i % 2)) >/sys/devices/system/machinecheck/machinecheck0/check_interval
+done
+echo end $(uptime)
+echo accepted $(($(accepted) - bytes))
+echo ipis $(($(ipis) - calls))
+"""
 
 
 def values(text: str) -> dict[str, float]:

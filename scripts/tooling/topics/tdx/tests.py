@@ -63,25 +63,29 @@ def _selftests(results: Results, built: Kernel, options: str, tag: str = "", *, 
                                           nodes=nodes), "accept_test")
 
 
-def _near_oom(results: Results, built: Kernel, options: str, tag: str = "", *, gib: int = 1,
-              nodes: int = 1) -> None:
-    suites.kselftest(results, model.guest(built, f"tdx near OOM{tag}", options, gib=gib, cpus=4,
-                                          nodes=nodes), "exhaust_test -t near_oom")
+def _exhaust(results: Results, built: Kernel, test: str, options: str, tag: str = "", *,
+             gib: int = 1, nodes: int = 1) -> None:
+    append = "accept_memory=background" if test == "background_boot" else ""
+    suites.kselftest(results, model.guest(built, f"tdx {test}{tag}", options, gib=gib, cpus=4,
+                                          nodes=nodes, append=append), f"exhaust_test -t {test}")
 
 
-def _background(results: Results, built: Kernel, options: str, tag: str = "", *, gib: int = 2,
-                nodes: int = 1) -> None:
-    suites.kselftest(results, model.guest(built, f"tdx background{tag}", options, gib=gib, cpus=4,
-                                          nodes=nodes, append="accept_memory=background"),
-                     "exhaust_test -t background_boot")
+def _ipi_chain(results: Results, built: Kernel) -> None:
+    """Workers that did not pause would each fit a unit into every IPI."""
+    machine = model.guest(built, "tdx background mode gives way to IPIs", "2m,cost=0", gib=4)
+    with results.case(machine.title):
+        seen = model.values(machine.run(model.ipi_chain(background=True)).out)
+        units = seen["accepted"] / (2 * model.MIB)
+        if not 0 < units < seen["ipis"] / 2:
+            raise Failure(f"{units:.0f} units were accepted during {seen['ipis']:.0f} IPIs")
 
 
 def quick(results: Results) -> None:
     built = kernel.for_tests(X86)
     suites.kunit_qemu(results, Guest(built, "tdx KUnit"), KUNIT_GLOB)
-    _selftests(results, built, "mixed,busy=1,cost=1000")
-    _near_oom(results, built, "4k,cost=1000")
-    _background(results, built, "2m,busy=2,cost=1000", nodes=2)
+    _selftests(results, built, "mixed,zero,busy=1,cost=500")
+    _exhaust(results, built, "near_oom", "4k,zero,cost=500")
+    _exhaust(results, built, "background_boot", "2m,busy=2,cost=1000", gib=2, nodes=2)
     _kexec(results, built)
     _huge_pages(results, built, "2m", **{"1g_calls": 1, "1g_refused": 1, "4k_calls": 0})
     _fatal(results, built, "a double accept", "4k,stale=0x20003000",
@@ -113,7 +117,9 @@ def _without_workers(results: Results, built: Kernel, title: str, append: str = 
 def full(results: Results) -> None:
     built = kernel.for_tests(X86)
     _selftests(results, built, "4k,cost=2000", " on two nodes", gib=6, nodes=2)
-    _near_oom(results, built, "2m,cost=1000", " on two nodes", gib=2, nodes=2)
+    _exhaust(results, built, "near_oom", "2m,zero,cost=1000", " on two nodes", gib=2, nodes=2)
+    _exhaust(results, built, "starved_workers", "2m,zero,cost=500")
+    _ipi_chain(results, built)
     _huge_pages(results, built, "2m,1g", **{"1g_calls": 3, "1g_ok": 3})
     _fatal(results, built, "endless busy", "2m,busy=4000000000",
            "0x[0-9a-f]+: status 0x8000020[04]00000001")
@@ -124,7 +130,7 @@ def full(results: Results) -> None:
     kasan = kernel.for_tests(X86, "kasan")
     suites.kunit_qemu(results, Guest(kasan, "tdx KUnit with KASAN"), KUNIT_GLOB)
     _selftests(results, kasan, "mixed,busy=1,cost=1000", " with KASAN", gib=4)
-    _near_oom(results, kasan, "mixed,cost=1000", " with KASAN")
-    _background(results, kasan, "2m,cost=1000", " with KASAN", gib=4)
+    _exhaust(results, kasan, "near_oom", "mixed,zero,cost=1000", " with KASAN")
+    _exhaust(results, kasan, "background_boot", "2m,cost=1000", " with KASAN", gib=4)
 
     _without_workers(results, kernel.for_tests(X86, "rt"), "tdx with PREEMPT_RT")

@@ -4,7 +4,6 @@
  * 2 GiB of unaccepted memory, and wants four CPUs.
  */
 #define _GNU_SOURCE
-#include <signal.h>
 #include <sys/sysinfo.h>
 
 #include "fixture.h"
@@ -22,14 +21,6 @@ static void grow_gently(long size)
 		fill(mem + i, UNIT);
 		settle();
 	}
-}
-
-/* Keep the workers in the middle of a unit, without using up much memory. */
-static void start_slow_background(void)
-{
-	if (exists(MODEL))
-		set(MODEL "cost_ns", 50000);
-	set(AHEAD "background", 1);
 }
 
 static long tdx_bytes(void)
@@ -68,22 +59,19 @@ static bool trace_has(const char *text)
 	return found;
 }
 
-GUEST_TEST(tracepoints)
+GUEST_TEST(tracepoint)
 {
-	if (!exists(TRACING "events/tdx_accept"))
-		SKIP(return, "needs tracefs and TDX");
+	if (!exists(TRACING "events/unaccepted_memory"))
+		SKIP(return, "needs tracefs");
 
 	pin(0, 0);
 	set(TRACING "events/unaccepted_memory/enable", 1);
-	set(TRACING "events/tdx_accept/enable", 1);
 	while (!BACKGROUND())
 		grow_gently(CHUNK);
-	set(TRACING "events/tdx_accept/enable", 0);
 	set(TRACING "events/unaccepted_memory/enable", 0);
 
 	EXPECT_TRUE(trace_has("size=2097152 ns="));
 	EXPECT_TRUE(trace_has("background=1"));
-	EXPECT_TRUE(trace_has("size=2m status=0x") || !field(TDX_STATS, "2m_calls"));
 }
 
 GUEST_TEST(bad_settings_are_refused)
@@ -170,38 +158,36 @@ GUEST_TEST(reserve_follows_demand_up_to_the_cap)
 	EXPECT_LT(field(AHEAD "reserve_kb", "") * KIB, CHUNK);
 }
 
-GUEST_TEST(starved_workers_hold_nobody_up)
+/* A task that shares its CPU with a worker sees it get one unit at a time. */
+GUEST_TEST(workers_give_way_after_a_unit)
 {
-	const struct sched_param param = { .sched_priority = 1 };
-	pid_t pids[MAX_WORKERS], hog;
-	int nr, busy;
+	int turns = 0, long_turns = 0, busy, nr;
+	pid_t pids[MAX_WORKERS];
+	long before, after;
 
-	if (get_nprocs() < 2)
-		SKIP(return, "needs two CPUs");
+	if (exists("/sys/devices/system/node/node1"))
+		SKIP(return, "needs a single worker, and so a single node");
 
-	/* Catch them in the middle of their chunks. */
-	pin(0, 0);
-	start_slow_background();
+	set(AHEAD "max_workers", 1);
+	ASSERT_EQ(1, settle());
 	nr = find_workers(pids, &busy);
-	for (int i = 0; i < nr; i++)
-		pin(pids[i], 1);
+	pin(pids[nr - 1], 0);
+	pin(0, 0);
 
-	hog = fork();
-	ASSERT_GE(hog, 0);
-	while (!hog)
-		;
-	pin(hog, 1);
-	EXPECT_EQ(0, sched_setscheduler(hog, SCHED_FIFO, &param));
-	set(AHEAD "background", 0);
+	/* Many units to a time slice, and turns that come round quickly. */
 	if (exists(MODEL))
-		set(MODEL "cost_ns", self->saved[4]);
+		set(MODEL "cost_ns", 0);
+	ASSERT_EQ(19, nice(19));
+	set(AHEAD "background", 1);
 
-	while (FOREGROUND() < 32 * MIB && unaccepted())
-		EXPECT_TRUE(intact(fill(map(CHUNK, true), CHUNK), CHUNK));
-	EXPECT_GE(FOREGROUND(), 32 * MIB);
+	for (before = BACKGROUND(); turns < 16 && unaccepted(); before = after) {
+		after = BACKGROUND();
+		turns += after > before;
+		long_turns += after > before + UNIT;
+	}
 
-	kill(hog, SIGKILL);
-	waitpid(hog, NULL, 0);
+	/* Two turns can fall between two readings. */
+	EXPECT_LT(long_turns, turns / 2);
 }
 
 GUEST_TEST(parallel_allocators)
@@ -233,26 +219,56 @@ GUEST_TEST(hugetlb)
 	EXPECT_TRUE(intact(fill(mem, size), size));
 }
 
-/* Plenty of accepted memory is free, but all of it in small pieces. */
-GUEST_TEST(fragmentation_is_no_reason_to_reclaim)
+static long fragmented_size(void)
 {
-	const long size = 2 * field("/proc/sys/vm/min_free_kbytes", "") * KIB + 32 * MIB;
-	long stalls = field("/proc/vmstat", "compact_stall");
-	long fallbacks = field("/proc/vmstat", "thp_fault_fallback");
-	static char buf[64 * KIB];
-	char *mem;
+	return 2 * field("/proc/sys/vm/min_free_kbytes", "") * KIB + 32 * MIB;
+}
 
-	if (3 * size > unaccepted() / 4)
-		SKIP(return, "the watermarks are too large");
+/* Turn the workers off, and leave plenty of accepted memory free, all in small pieces. */
+static void fragment(long size)
+{
+	char *mem = map(size, false);
 
 	pin(0, 0);
 	set(AHEAD "max_workers", 0);
 	settle();
 
-	mem = fill(map(size, false), size);
+	fill(mem, size);
+	use_up_accepted();
 	for (long i = 0; i < size; i += 32 * PAGE)
-		ASSERT_EQ(0, madvise(mem + i, 31 * PAGE, MADV_DONTNEED));
+		madvise(mem + i, 31 * PAGE, MADV_DONTNEED);
+	use_up_accepted();
+}
 
+GUEST_TEST(workers_supply_huge_pages_when_fragmented)
+{
+	const long size = fragmented_size();
+	long before;
+
+	if (3 * size > unaccepted() / 4)
+		SKIP(return, "the watermarks are too large");
+
+	fragment(size);
+	set(AHEAD "max_workers", 1);
+	grow_gently(CHUNK);
+
+	before = FOREGROUND();
+	grow_gently(32 * MIB);
+	EXPECT_EQ(before, FOREGROUND());
+	EXPECT_GE(BACKGROUND(), 16 * MIB);
+}
+
+GUEST_TEST(fragmentation_is_no_reason_to_reclaim)
+{
+	long stalls = field("/proc/vmstat", "compact_stall");
+	long fallbacks = field("/proc/vmstat", "thp_fault_fallback");
+	const long size = fragmented_size();
+	static char buf[64 * KIB];
+
+	if (3 * size > unaccepted() / 4)
+		SKIP(return, "the watermarks are too large");
+
+	fragment(size);
 	fill(map(size, true), size);
 	EXPECT_EQ(stalls, field("/proc/vmstat", "compact_stall"));
 	EXPECT_EQ(fallbacks, field("/proc/vmstat", "thp_fault_fallback"));
@@ -322,7 +338,7 @@ GUEST_TEST(memory_offlining)
 		SKIP(return, "needs memory hotplug");
 
 	/* Until that has twice taken memory from under the workers. */
-	set("/sys/kernel/mm/" HUGE_PAGES, self->saved[3]);
+	set("/sys/kernel/mm/" HUGE_PAGES, self->saved[SET_POOL]);
 	set(AHEAD "horizon_ms", 60000);
 	for (long i = blocks.gl_pathc - 1; i > 0 && offlined < 2; i--) {
 		long before = FOREGROUND();
@@ -330,7 +346,7 @@ GUEST_TEST(memory_offlining)
 		start_slow_background();
 		usleep(20000);
 		if (exists(MODEL))
-			set(MODEL "cost_ns", self->saved[4]);
+			set(MODEL "cost_ns", self->saved[SET_COST]);
 		set(AHEAD "background", 0);
 
 		if (try_write(blocks.gl_pathv[i], "0"))

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each of these leaves no memory unaccepted. Choose one for each boot, with -t. */
 #define _GNU_SOURCE
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include "fixture.h"
@@ -38,6 +40,48 @@ GUEST_TEST(near_oom)
 	EXPECT_TRUE(children_succeed());
 	EXPECT_EQ(0, unaccepted());
 	EXPECT_EQ(kills, field("/proc/vmstat", "oom_kill"));
+	EXPECT_EQ(0, settle());
+}
+
+/*
+ * Next to a task of nice -20, a worker that has run for one slow unit is owed
+ * no more time for minutes. An allocation that waited for it would time out.
+ */
+GUEST_TEST(starved_workers)
+{
+	pid_t pids[MAX_WORKERS], hog;
+	int nr, busy;
+
+	if (get_nprocs() < 2)
+		SKIP(return, "needs two CPUs");
+
+	hog = fork();
+	ASSERT_GE(hog, 0);
+	while (!hog)
+		;
+	pin(0, 0);
+	pin(hog, 1);
+	nr = find_workers(pids, &busy);
+	for (int i = 0; i < nr; i++)
+		pin(pids[i], 1);
+
+	/* Catch them in the middle of their chunks. */
+	start_slow_background();
+	while (!BACKGROUND())
+		usleep(1000);
+	EXPECT_EQ(0, setpriority(PRIO_PROCESS, hog, -20));
+	usleep(200000);
+	if (exists(MODEL))
+		set(MODEL "cost_ns", self->saved[SET_COST]);
+
+	EXPECT_TRUE(allocate_until_all_is_accepted(self->reclaim_events));
+	EXPECT_GT(FOREGROUND(), self->unaccepted * 3 / 4);
+
+	/* A worker that had got to finish would have exited. */
+	EXPECT_GT(find_workers(pids, &busy), 0);
+
+	kill(hog, SIGKILL);
+	waitpid(hog, NULL, 0);
 	EXPECT_EQ(0, settle());
 }
 

@@ -15,12 +15,15 @@
 #define TIMEOUT		200
 #define MAX_WORKERS	256
 
+enum { SET_BACKGROUND, SET_HORIZON, SET_WORKERS, SET_POOL, SET_COST };
+
+/* Put back after each test. */
 static const char * const settings[] = {
-	AHEAD "background",
-	AHEAD "horizon_ms",
-	AHEAD "max_workers",
-	"/sys/kernel/mm/" HUGE_PAGES,
-	MODEL "cost_ns",
+	[SET_BACKGROUND]	= AHEAD "background",
+	[SET_HORIZON]		= AHEAD "horizon_ms",
+	[SET_WORKERS]		= AHEAD "max_workers",
+	[SET_POOL]		= "/sys/kernel/mm/" HUGE_PAGES,
+	[SET_COST]		= MODEL "cost_ns",
 };
 
 /* Fills in @pids and returns their number. @busy counts those that are awake. */
@@ -63,6 +66,14 @@ static inline int settle(void)
 	return nr;
 }
 
+/* Keep the workers in the middle of a unit, without using up much memory. */
+static inline void start_slow_background(void)
+{
+	if (exists(MODEL))
+		set(MODEL "cost_ns", 50000);
+	set(AHEAD "background", 1);
+}
+
 /* Goes up if anything tried to free memory. */
 static inline long reclaim_events(void)
 {
@@ -93,7 +104,7 @@ static inline char *fill(char *mem, long size)
 	return mem;
 }
 
-/* A second accept would have zeroed a page. */
+/* Accepting a page that is in use zeroes it. The model does so with "zero". */
 static inline bool intact(char *mem, long size)
 {
 	for (long i = 0; i < size; i += PAGE) {
@@ -119,13 +130,12 @@ FIXTURE(guest)
 	long reclaim_events;
 	long foreground;
 	long background;
+	long unsplit;
 	long unaccepted;
 };
 
 FIXTURE_SETUP(guest)
 {
-	long max_workers;
-
 	if (geteuid() || !exists(STATS) || !exists(AHEAD))
 		SKIP(return, "needs root, debugfs, and a guest with accept-ahead and its statistics");
 	if (unaccepted() < 384 * MIB)
@@ -135,19 +145,19 @@ FIXTURE_SETUP(guest)
 		self->saved[i] = exists(settings[i]) ? field(settings[i], "") : -1;
 	self->reclaim_events = reclaim_events();
 
-	max_workers = field(AHEAD "max_workers", "");
 	set(AHEAD "max_workers", 0);
 	ASSERT_EQ(0, settle());
 	use_up_accepted();
 
 	/* That was no demand: have the workers fill the watermarks and no more. */
 	set(AHEAD "horizon_ms", 0);
-	set(AHEAD "max_workers", max_workers);
+	set(AHEAD "max_workers", self->saved[SET_WORKERS]);
 	settle();
-	set(AHEAD "horizon_ms", self->saved[1]);
+	set(AHEAD "horizon_ms", self->saved[SET_HORIZON]);
 
 	self->foreground = field(STATS, "foreground_bytes");
 	self->background = field(STATS, "background_bytes");
+	self->unsplit = field(STATS, "unsplit_bytes");
 	self->unaccepted = unaccepted();
 }
 
@@ -157,6 +167,9 @@ FIXTURE_TEARDOWN_PARENT(guest)
 	if (!self->unaccepted)
 		return;
 
+	/* New workers will replace any that the test has pinned. */
+	set(AHEAD "max_workers", 0);
+	settle();
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		if (self->saved[i] >= 0)
 			set(settings[i], self->saved[i]);
@@ -168,6 +181,7 @@ FIXTURE_TEARDOWN_PARENT(guest)
 	if (exists(MODEL))
 		EXPECT_EQ(0, field(MODEL "violations", ""));
 	EXPECT_LE(field(STATS, "irqs_off_max_bytes"), UNIT);
+	EXPECT_EQ(self->unsplit, field(STATS, "unsplit_bytes"));
 }
 
 #define GUEST_TEST(name)	TEST_F_TIMEOUT(guest, name, TIMEOUT)
