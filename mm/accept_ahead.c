@@ -16,6 +16,7 @@
 #define pr_fmt(fmt) "accept_ahead: " fmt
 
 #include <linux/cpuhotplug.h>
+#include <linux/cpuset.h>
 #include <linux/delay.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
@@ -356,15 +357,16 @@ static void accept_one_chunk(struct ahead_worker *w)
 		w->an->zones[zone_idx(w->zone)].in_flight--;
 }
 
-/* The CPUs of a node that are not isolated, or failing that those of any node. */
-static void worker_cpus(struct ahead_node *an, struct cpumask *cpus)
+/* The CPUs in @task's cpuset that are not isolated: the node's own, if it has any. */
+static void worker_cpus(struct ahead_node *an, struct task_struct *task, struct cpumask *cpus)
 {
 	const struct cpumask *local = cpumask_of_node(an->pgdat->node_id);
 	int cpu;
 
-	cpumask_and(cpus, cpu_online_mask, housekeeping_cpumask(HK_TYPE_KTHREAD));
+	cpuset_cpus_allowed(task, cpus);
+	cpumask_and(cpus, cpus, housekeeping_cpumask(HK_TYPE_KTHREAD));
 	for_each_cpu(cpu, cpus) {
-		if (cpu_is_isolated(cpu))
+		if (!cpu_online(cpu) || cpu_is_isolated(cpu))
 			__cpumask_clear_cpu(cpu, cpus);
 	}
 
@@ -376,10 +378,11 @@ static void move_to_worker_cpus(struct ahead_node *an)
 {
 	cpumask_var_t cpus;
 
-	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
+	/* An affinity that was set from user space stands. */
+	if (data_race(current->user_cpus_ptr) || !alloc_cpumask_var(&cpus, GFP_KERNEL))
 		return;
 
-	worker_cpus(an, cpus);
+	worker_cpus(an, current, cpus);
 	set_cpus_allowed_ptr(current, cpus);
 	free_cpumask_var(cpus);
 }
@@ -443,7 +446,7 @@ int accept_ahead_update(void)
 		if (!an)
 			continue;
 
-		worker_cpus(an, &cpus);
+		worker_cpus(an, kthreadd_task, &cpus);
 		WRITE_ONCE(an->nr_cpus, cpumask_weight(&cpus));
 		while (!ret && READ_ONCE(an->nr_workers) < worker_limit(an))
 			ret = spawn_worker(an);

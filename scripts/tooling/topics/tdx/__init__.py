@@ -21,7 +21,7 @@ class Tdx(Topic):
         for option in ("INTEL_TDX_ACCEPT_MODEL", "UNACCEPTED_MEMORY_STATS", "HUGETLBFS"):
             if not kernel.has(option):
                 return [f"Nothing to show: without TDX hardware, this needs CONFIG_{option}."]
-        machine = model.guest(kernel, "Accepting memory on the TDX model", "4k", gib=2)
+        machine = model.timed(model.guest(kernel, "Accepting memory on the TDX model", "4k", gib=2))
         seen = model.values(machine.with_user_settings().run(
             f"if grep -q 'Unaccepted: *0 kB' /proc/meminfo; then echo none_left 1\n"
             f"else accept_bench -s 256 -p {benchmark.PACE_NS} || exit; fi\n{model.COUNTERS}"

@@ -55,8 +55,8 @@ def _medians(sides: Sides, name: str, unit: float = 1) -> tuple[float, float]:
 
 def _touch(case: str, gib: int, options: str = "", cpus: int = 2, rounds: int = ROUNDS) -> Sides:
     """Boot at no cost, to save time. accept_bench sets the cost when it is ready to start."""
-    return _measure(_both(lambda built, side: model.guest(
-        built, f"tdx {case} {side}", "4k,cost=0", gib=gib + SPARE_GIB, cpus=cpus)),
+    return _measure(_both(lambda built, side: model.timed(model.guest(
+        built, f"tdx {case} {side}", "4k,cost=0", gib=gib + SPARE_GIB, cpus=cpus))),
         f"accept_bench -s {gib * 1024} -c {COST_NS} {options}", rounds)
 
 
@@ -143,7 +143,7 @@ def _background() -> Iterator[Row]:
     if not (wanted("all-accepted") or wanted("background-boot")):
         return
     gib, ours = 6, kernel.for_bench(X86)
-    deferred = kernel.built("deferred", X86, "small", "boot", "deferred", source=_stock())
+    deferred = kernel.built("deferred", X86, *model.SMALL, "deferred", source=_stock())
     modes = {"stock": (deferred, "eager"), "tollfree": (ours, "background")}
     guests = {side: model.guest(built, f"tdx all-accepted {side}", f"4k,cost={COST_NS}", gib=gib,
                                 append=f"accept_memory={mode}")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Guests whose memory is unaccepted, on the kernel's software model of TDX."""
 
+import dataclasses
 import functools
 import re
 from pathlib import Path
@@ -9,11 +10,14 @@ from ... import kernel
 from ...arch import X86
 from ...guest import Guest
 from ...kernel import Kernel
+from ...steps import Failure
 
 MIB = 1 << 20
 # The model's default cost for each 4 KiB.
 COST_NS = 8000
 COUNTERS = "cat /sys/kernel/debug/unaccepted_memory /sys/kernel/debug/x86/tdx_accept\n"
+# The flavours of the smallest kernel that runs the model.
+SMALL = ("small", "boot", "accept")
 # qemu64 has no 1 GiB pages.
 HUGE_CPU = "qemu64,+pdpe1gb"
 
@@ -33,6 +37,15 @@ def guest(built: Kernel, title: str, model: str, *, gib: int, cpus: int = 2, app
     return Guest(built, title, cpus=cpus, memory=f"{gib}G", cpu=cpu, files=programs(),
                  append=f"tdx_accept_model={model} {append}", timeout=600,
                  qemu_args=["-smp", f"{cpus},sockets={nodes}", *numa])
+
+
+def timed(machine: Guest) -> Guest:
+    """The host's own page faults take milliseconds, so get them over with before power-on."""
+    free = re.search(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())
+    if free and int(free[1]) >> 20 <= int(machine.memory.removesuffix("G")):
+        raise Failure(f"{machine.title} needs {machine.memory}iB of free memory. For smaller "
+                      "guests, pick cases such as CASES='eat-1g tail-1g'.")
+    return dataclasses.replace(machine, qemu_args=[*machine.qemu_args, "-mem-prealloc"])
 
 
 def ipi_chain(background: bool) -> str:

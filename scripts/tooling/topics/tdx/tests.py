@@ -12,6 +12,8 @@ from ...steps import Failure
 from . import model
 
 KUNIT_GLOB = "unaccepted_*"
+# Only the KASAN kernel has cpusets.
+CPUSET_TEST = "workers_keep_out_of_cpuset_partitions"
 
 
 def _expect(seen: dict[str, float], **wanted: float) -> None:
@@ -30,6 +32,11 @@ def _ends_with(machine: Guest, script: str, pattern: str) -> None:
             return
         raise
     raise Failure("the guest carried on")
+
+
+def _kunit(results: Results, built: Kernel, tag: str = "") -> None:
+    suites.kunit_qemu(results, model.guest(built, f"tdx KUnit{tag}", "2m,cost=0", gib=2, cpus=1),
+                      KUNIT_GLOB)
 
 
 def _kexec(results: Results, built: Kernel, tag: str = "") -> None:
@@ -59,8 +66,10 @@ def _huge_pages(results: Results, built: Kernel, options: str, **wanted: float) 
 
 def _selftests(results: Results, built: Kernel, options: str, tag: str = "", *, gib: int = 3,
                nodes: int = 1) -> None:
+    script = ("mount -t cgroup2 none /sys/fs/cgroup && accept_test" if built.has("CPUSETS")
+              else f"accept_test -T {CPUSET_TEST}")
     suites.kselftest(results, model.guest(built, f"tdx selftests{tag}", options, gib=gib, cpus=4,
-                                          nodes=nodes), "accept_test")
+                                          nodes=nodes), script)
 
 
 def _exhaust(results: Results, built: Kernel, test: str, options: str, tag: str = "", *,
@@ -82,7 +91,7 @@ def _ipi_chain(results: Results, built: Kernel) -> None:
 
 def quick(results: Results) -> None:
     built = kernel.for_tests(X86)
-    suites.kunit_qemu(results, Guest(built, "tdx KUnit"), KUNIT_GLOB)
+    _kunit(results, built)
     _selftests(results, built, "mixed,zero,busy=1,cost=500")
     _exhaust(results, built, "near_oom", "4k,zero,cost=500")
     _exhaust(results, built, "background_boot", "2m,busy=2,cost=1000", gib=2, nodes=2)
@@ -114,6 +123,30 @@ def _without_workers(results: Results, built: Kernel, title: str, append: str = 
             raise Failure(f"only {seen['foreground_bytes']:.0f} bytes were accepted")
 
 
+def _isolated_cpus(results: Results, built: Kernel) -> None:
+    machine = model.guest(built, "tdx workers avoid isolcpus", "2m,cost=0", gib=1, cpus=4,
+                          append="isolcpus=1,3")
+    with results.case(machine.title):
+        masks = machine.run("for pid in $(pidof kacceptd0); do\n"
+                            "    awk '/Cpus_allowed_list/ { print $2 }' /proc/$pid/status\n"
+                            "done").out.split()
+        if masks != ["0,2", "0,2"]:
+            raise Failure(f"expected two workers on CPUs 0 and 2, got {masks}")
+
+
+def _snp_alone(results: Results) -> None:
+    """Nothing here can run SEV-SNP. Its objects must build, and not need any TDX code."""
+    with results.case("tdx: the shared code builds for SEV-SNP alone"):
+        snp = kernel.configured("snp", X86, *model.SMALL, "snp")
+        objects = ["drivers/firmware/efi/unaccepted_memory.o",
+                   "drivers/firmware/efi/unaccepted_stats.o", "mm/page_alloc.o",
+                   "mm/accept_ahead.o", "mm/accept_ahead_sysfs.o"]
+        snp.make("Building objects for SEV-SNP", "KCFLAGS=-Werror", *objects)
+        needed = steps.capture(["nm", "--undefined-only", *objects], cwd=snp.out).decode()
+        if "snp_accept_memory" not in needed or "tdx_" in needed:
+            raise Failure(f"expected snp_accept_memory and nothing from TDX:\n{needed}")
+
+
 def full(results: Results) -> None:
     built = kernel.for_tests(X86)
     _selftests(results, built, "4k,cost=2000", " on two nodes", gib=6, nodes=2)
@@ -128,9 +161,12 @@ def full(results: Results) -> None:
 
     # This kernel also has deferred page init, which needs memory above 4 GiB to matter.
     kasan = kernel.for_tests(X86, "kasan")
-    suites.kunit_qemu(results, Guest(kasan, "tdx KUnit with KASAN"), KUNIT_GLOB)
+    _kunit(results, kasan, " with KASAN")
     _selftests(results, kasan, "mixed,busy=1,cost=1000", " with KASAN", gib=4)
     _exhaust(results, kasan, "near_oom", "mixed,zero,cost=1000", " with KASAN")
     _exhaust(results, kasan, "background_boot", "2m,cost=1000", " with KASAN", gib=4)
+    _isolated_cpus(results, kasan)
 
-    _without_workers(results, kernel.for_tests(X86, "rt"), "tdx with PREEMPT_RT")
+    _snp_alone(results)
+    _without_workers(results, kernel.built("accept-rt", X86, *model.SMALL, "sleeping-locks"),
+                     "tdx with PREEMPT_RT")

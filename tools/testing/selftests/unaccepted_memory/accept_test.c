@@ -4,12 +4,15 @@
  * 2 GiB of unaccepted memory, and wants four CPUs.
  */
 #define _GNU_SOURCE
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
 
 #include "fixture.h"
 
 #define TRACING		"/sys/kernel/tracing/"
 #define MEMORY		"/sys/devices/system/memory/"
+#define CGROUP		"/sys/fs/cgroup/"
+#define PARTITION	CGROUP "accept_test/"
 #define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
 
 /* Take memory as a task would that leaves the workers time to keep up. */
@@ -327,6 +330,70 @@ GUEST_TEST(cpu_hotplug)
 		CPU_OR(&all, &all, &one);
 	}
 	EXPECT_EQ(cpus, CPU_COUNT(&all));
+}
+
+/* Have the workers think again about where they run. */
+static bool replug_cpu(void)
+{
+	if (get_nprocs() < 3 || set_cpu_online(1, false) || set_cpu_online(1, true))
+		return false;
+	settle();
+	return true;
+}
+
+static int workers_allowed_on(int cpu)
+{
+	pid_t pids[MAX_WORKERS];
+	int busy, allowed = 0;
+	cpu_set_t cpus;
+
+	for (int nr = find_workers(pids, &busy); nr--;) {
+		if (sched_getaffinity(pids[nr], sizeof(cpus), &cpus))
+			err(1, "affinity of task %d", pids[nr]);
+		allowed += !!CPU_ISSET(cpu, &cpus);
+	}
+	return allowed;
+}
+
+/* Even if that is another node's CPU, or an isolated one. */
+GUEST_TEST(workers_stay_where_they_are_put)
+{
+	int last = get_nprocs() - 1, busy;
+	pid_t pids[MAX_WORKERS];
+	int nr = find_workers(pids, &busy);
+
+	for (int i = 0; i < nr; i++)
+		pin(pids[i], last);
+	if (!replug_cpu())
+		SKIP(return, "needs three CPUs, and hotplug");
+
+	EXPECT_EQ(nr, workers_allowed_on(last));
+	EXPECT_EQ(0, workers_allowed_on(0));
+}
+
+GUEST_TEST(workers_keep_out_of_cpuset_partitions)
+{
+	static const char * const kinds[] = { "isolated", "root" };
+	int last = get_nprocs() - 1;
+
+	if (last < 2 || try_write(CGROUP "cgroup.subtree_control", "+cpuset"))
+		SKIP(return, "needs three CPUs, and cpusets in " CGROUP);
+
+	ASSERT_EQ(0, mkdir(PARTITION, 0755));
+	set(PARTITION "cpuset.cpus", last);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		EXPECT_EQ(0, try_write(PARTITION "cpuset.cpus.partition", kinds[i]));
+		EXPECT_TRUE(replug_cpu());
+		EXPECT_EQ(0, workers_allowed_on(last));
+
+		set(AHEAD "max_workers", 0);
+		settle();
+		set(AHEAD "max_workers", MAX_WORKERS);
+		EXPECT_EQ(last, settle());
+		EXPECT_EQ(0, workers_allowed_on(last));
+	}
+	EXPECT_EQ(0, try_write(PARTITION "cpuset.cpus.partition", "member"));
+	EXPECT_EQ(0, rmdir(PARTITION));
 }
 
 GUEST_TEST(memory_offlining)

@@ -20,6 +20,7 @@ static struct {
 	u64 forced_status;
 	unsigned int forced_size;
 	phys_addr_t pos;
+	unsigned long zeroed_while_pending;
 } td;
 
 static u64 model_call(u64 operand)
@@ -97,6 +98,22 @@ static void model_gives_the_abi_statuses(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sept_accept(m, SZ_8M | 1), 0x8000020000000001ULL);
 	KUNIT_EXPECT_EQ(test, sept_accept(m, SZ_8M | 1), 0x8000020400000001ULL);
 	KUNIT_EXPECT_EQ(test, sept_accept(m, SZ_8M | 1), 0);
+}
+
+static void note_zeroing(u64 gpa, unsigned long pages)
+{
+	for (; pages--; gpa += SZ_4K)
+		td.zeroed_while_pending += sept_pending(&td.sept, gpa, gpa + SZ_4K);
+}
+
+/* Otherwise the model would miss a page that is handed out during its accept. */
+static void model_zeroes_a_page_before_it_is_usable(struct kunit *test)
+{
+	boot(SEPT_BACKING_MIXED, false);
+	td.sept.init_pages = note_zeroing;
+	KUNIT_EXPECT_EQ(test, accept(0, SZ_16M), 0);
+	KUNIT_EXPECT_GT(test, td.ok[TDX_PS_4K] * td.ok[TDX_PS_2M], 0);
+	KUNIT_EXPECT_EQ(test, td.zeroed_while_pending, SZ_16M / SZ_4K);
 }
 
 static void refused_1g_is_asked_once(struct kunit *test)
@@ -265,6 +282,7 @@ static void random_ranges(struct kunit *test)
 
 static struct kunit_case accept_cases[] = {
 	KUNIT_CASE(model_gives_the_abi_statuses),
+	KUNIT_CASE(model_zeroes_a_page_before_it_is_usable),
 	KUNIT_CASE(refused_1g_is_asked_once),
 	KUNIT_CASE(supported_1g_is_used),
 	KUNIT_CASE(mismatched_1g_is_asked_again),
