@@ -85,7 +85,7 @@ static void caps(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, accept_zone_cap(800, 3000, 8000), 300);
 	KUNIT_EXPECT_EQ(test, accept_zone_cap(800, 8001, 8000), 800);
-	KUNIT_EXPECT_EQ(test, accept_zone_cap(LONG_MAX, LONG_MAX - 1, LONG_MAX), LONG_MAX - 1);
+	KUNIT_EXPECT_EQ(test, accept_zone_cap(ULONG_MAX, LONG_MAX, ULONG_MAX - 1), LONG_MAX);
 }
 
 static struct kunit_case accept_ahead_cases[] = {

@@ -47,14 +47,14 @@ def _kexec(results: Results, built: Kernel, tag: str = "") -> None:
 
 def _fatal(results: Results, built: Kernel, what: str, options: str, pattern: str) -> None:
     machine = model.guest(built, f"tdx {what} is fatal", f"{options},cost=0", gib=1, cpus=1,
-                          append="accept_memory=eager earlyprintk=serial")
+                          append="accept_memory=eager earlycon=uart8250,io,0x3f8")
     with results.case(machine.title):
         _ends_with(machine, "true", f"Kernel panic[^\n]*Failed to accept memory at {pattern}")
 
 
 def _huge_pages(results: Results, built: Kernel, options: str, **wanted: float) -> None:
     """Early boot is unsplit, and a lazy boot accepts little besides what it reserves."""
-    machine = model.guest(built, f"tdx 1 GiB pages on {options}", f"{options},cost=0", gib=6,
+    machine = model.guest(built, f"tdx 1 GiB pages on {options}", f"{options},cost=0", gib=7,
                           cpu=model.HUGE_CPU, append="hugepagesz=1G hugepages=3")
     with results.case(machine.title):
         seen = model.values(machine.run(model.COUNTERS).out)

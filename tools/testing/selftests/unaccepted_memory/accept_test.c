@@ -69,7 +69,8 @@ GUEST_TEST(tracepoint)
 
 	pin(0, 0);
 	set(TRACING "events/unaccepted_memory/enable", 1);
-	while (!BACKGROUND())
+	settle();
+	for (long before = BACKGROUND(); BACKGROUND() == before;)
 		grow_gently(CHUNK);
 	set(TRACING "events/unaccepted_memory/enable", 0);
 
