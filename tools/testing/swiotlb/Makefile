@@ -2,32 +2,40 @@
 #
 # Builds kernel/dma/swiotlb*.c in user space. See Documentation/core-api/swiotlb-bitmap.rst.
 #
-#   make            the tests, under ASan and UBSan and under TSan
+#   make            the tests, under ASan and UBSan or under TSan
 #   make bench      the benchmark; STOCK= names a swiotlb.c to compare with
 #   make fuzz       the libFuzzer target, which needs clang
 
 OUTPUT ?= build
 TOP := ../../..
-STOCK ?= $(TOP)/kernel/dma/swiotlb.c
+SWIOTLB := $(TOP)/kernel/dma/swiotlb.c
+STOCK ?= $(SWIOTLB)
 
-TESTS := test-static test-dynamic test-lists threads-static threads-dynamic
+# Each is SOURCE-VARIANT. "lists" has the bitmap off, and also takes STOCK=.
+TESTS := failures-lists failures-static failures-dynamic \
+	pools-static pools-dynamic model-static model-dynamic \
+	threads-tsan threads-tsan_dynamic
 
 .PHONY: all bench fuzz clean
 all: $(addprefix $(OUTPUT)/,$(TESTS))
-bench fuzz: %: $(OUTPUT)/%
+bench: $(OUTPUT)/bench
+fuzz: $(OUTPUT)/fuzz-clang
 clean:
-	$(RM) -r $(addprefix $(OUTPUT)/,$(TESTS) bench fuzz include obj)
+	$(RM) -r $(addprefix $(OUTPUT)/,$(TESTS) bench fuzz-clang include obj)
 
 # shim/kernel.h stands in for these.
-EMPTY := $(patsubst %,$(OUTPUT)/include/%.h,trace/events/swiotlb kunit/test $(addprefix linux/, \
+EMPTY := $(patsubst %,$(OUTPUT)/include/%.h,trace/events/swiotlb kunit/test-bug $(addprefix linux/, \
 	atomic cache cc_platform cleanup cpuhotplug cpumask ctype debugfs device dma-direct \
 	dma-direction dma-map-ops dma-mapping gfp highmem init io iommu-helper kmsan-checks \
 	lockdep memblock minmax mm moduleparam mutex of of_fdt of_reserved_mem percpu pfn \
-	ratelimit rculist rcupdate scatterlist seq_file set_memory slab smp spinlock swiotlb \
+	ratelimit rculist rcupdate scatterlist sched seq_file set_memory slab smp spinlock swiotlb \
 	workqueue))
 
 $(EMPTY):
 	@mkdir -p $(@D) && touch $@
+
+SETUP := Makefile | $(EMPTY)
+.SECONDARY:
 
 FLAGS := -std=gnu11 -g -Wall -fno-strict-aliasing -fno-strict-overflow -pthread -MMD -MP \
 	-D_GNU_SOURCE -DCONFIG_SWIOTLB -DCONFIG_PHYS_ADDR_T_64BIT -I$(OUTPUT)/include \
@@ -35,7 +43,7 @@ FLAGS := -std=gnu11 -g -Wall -fno-strict-aliasing -fno-strict-overflow -pthread 
 
 vpath %.c shim $(TOP)/kernel/dma $(TOP)/kernel/dma/tests
 SHIM := boot device memory sync find_bit bitmap
-BITMAP := $(addprefix swiotlb-,area bitmap cache space stats)
+BITMAP := $(addprefix swiotlb-,area bitmap cache debugfs space stats)
 
 OURS := -DCONFIG_SWIOTLB_BITMAP -DCONFIG_DEBUG_FS
 DYNAMIC := -DCONFIG_SWIOTLB_DYNAMIC
@@ -48,38 +56,37 @@ FAST := -O2 -fno-pie -fno-tree-vectorize -fstack-protector-strong -falign-functi
 # Objects for one configuration: $(1) name, $(2) flags, $(3) swiotlb.c, $(4) other sources.
 define variant
 $(1)-objs := $(patsubst %,$(OUTPUT)/obj/$(1)/%.o,swiotlb $(SHIM) $(4))
-$$($(1)-objs): Makefile | $(EMPTY)
-$(OUTPUT)/$(1) $(OUTPUT)/obj/$(1)/%.o: VARIANT := $(2)
-$(OUTPUT)/obj/$(1)/swiotlb.o: $(3)
+$(OUTPUT)/%-$(1) $(OUTPUT)/obj/$(1)/%.o: VARIANT := $(2)
+$(OUTPUT)/%-$(1): $(OUTPUT)/obj/$(1)/%.o $$($(1)-objs)
+	$$(CC) $$(VARIANT) -pthread $$^ -o $$@
+$(OUTPUT)/obj/$(1)/swiotlb.o: $(3) $(SETUP)
 	$$(call compile,$(3))
-$(OUTPUT)/obj/$(1)/find_bit.o: $(TOP)/lib/find_bit.c
+$(OUTPUT)/obj/$(1)/find_bit.o: $(TOP)/lib/find_bit.c $(SETUP)
 	$$(call compile,$(TOP)/lib/find_bit.c)
-$(OUTPUT)/obj/$(1)/bitmap.o: $(TOP)/tools/lib/bitmap.c
+$(OUTPUT)/obj/$(1)/bitmap.o: $(TOP)/tools/lib/bitmap.c $(SETUP)
 	$$(call compile,$(TOP)/tools/lib/bitmap.c)
-$(OUTPUT)/obj/$(1)/%.o: %.c
+$(OUTPUT)/obj/$(1)/%.o: %.c $(SETUP)
 	$$(call compile,$$<)
 endef
 compile = mkdir -p $(@D) && $(CC) $(FLAGS) $(VARIANT) -c $(1) -o $@
 
-SWIOTLB := $(TOP)/kernel/dma/swiotlb.c
-$(eval $(call variant,test-static,$(ASAN) $(OURS),$(SWIOTLB),$(BITMAP) swiotlb-model run-model test))
-$(eval $(call variant,test-dynamic,$(ASAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) swiotlb-model run-model test))
-$(eval $(call variant,test-lists,$(ASAN) $(DYNAMIC),$(STOCK),test))
-$(eval $(call variant,threads-static,$(TSAN) $(OURS),$(SWIOTLB),$(BITMAP) threads))
-$(eval $(call variant,threads-dynamic,$(TSAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) threads))
-$(eval $(call variant,fuzz,$(ASAN) -fsanitize=fuzzer $(OURS),$(SWIOTLB),$(BITMAP) swiotlb-model run-model fuzz))
+MODEL := swiotlb-model scenario
+$(eval $(call variant,static,$(ASAN) $(OURS),$(SWIOTLB),$(BITMAP) $(MODEL)))
+$(eval $(call variant,dynamic,$(ASAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) $(MODEL)))
+$(eval $(call variant,lists,$(ASAN) $(DYNAMIC),$(STOCK),))
+$(eval $(call variant,tsan,$(TSAN) $(OURS),$(SWIOTLB),$(BITMAP)))
+$(eval $(call variant,tsan_dynamic,$(TSAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP)))
+$(eval $(call variant,clang,$(ASAN) -fsanitize=fuzzer $(OURS) $(DYNAMIC),$(SWIOTLB), \
+	$(BITMAP) $(MODEL)))
 $(eval $(call variant,ours,$(FAST) $(OURS),$(SWIOTLB),$(BITMAP) bench-load))
 $(eval $(call variant,ours_dynamic,$(FAST) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) bench-load))
 $(eval $(call variant,stock,$(FAST),$(STOCK),bench-load))
 $(eval $(call variant,stock_dynamic,$(FAST) $(DYNAMIC),$(STOCK),bench-load))
 $(eval $(call variant,copy,$(FAST) -DCOPY_ONLY,$(STOCK),bench-load))
 
-$(OUTPUT)/fuzz: CC := clang
+$(OUTPUT)/fuzz-clang: CC := clang
 
 .SECONDEXPANSION:
-$(addprefix $(OUTPUT)/,$(TESTS) fuzz): $(OUTPUT)/%: $$($$*-objs)
-	$(CC) $(VARIANT) -pthread $^ -o $@
-
 # Each contestant is a kernel of its own, of which only bench_NAME is visible.
 CONTESTANTS := $(patsubst %,$(OUTPUT)/obj/%.o,ours ours_dynamic stock stock_dynamic copy)
 $(CONTESTANTS): $(OUTPUT)/obj/%.o: $$($$*-objs)

@@ -32,7 +32,10 @@ void shim_register(const char *name, void *thing)
 
 int cpuhp_setup_state_nocalls(int state, const char *name, void *up, void *dead)
 {
-	shim_register("cpu_dead", dead);
+	if (state == CPUHP_AP_ONLINE_DYN)
+		shim_register("cpu_online", up);
+	else
+		shim_register("cpu_dead", dead);
 	return 0;
 }
 
@@ -74,6 +77,7 @@ struct device *shim_boot(const struct shim_machine *machine, struct shim_device 
 
 	shim_cpu = 0;
 	shim_nr_cpus = machine->cpus;
+	memset(shim_offline, false, sizeof(shim_offline));
 	snprintf(text, sizeof(text), "%lu,%u", machine->nslabs, machine->nareas ?: machine->cpus);
 	parse(text);
 	set_bool("swiotlb.delay_reuse", machine->param);
@@ -98,11 +102,12 @@ struct device *shim_boot(const struct shim_machine *machine, struct shim_device 
 	return &device->dev;
 }
 
-void shim_cpu_dead(unsigned int cpu)
+void shim_set_cpu_online(unsigned int cpu, bool online)
 {
-	int (*dead)(unsigned int cpu) = lookup("cpu_dead");
+	int (*callback)(unsigned int cpu) = lookup(online ? "cpu_online" : "cpu_dead");
 
-	assert(!dead || !dead(cpu));
+	WRITE_ONCE(shim_offline[cpu], !online);
+	assert(!callback || !callback(cpu));
 }
 
 int shim_attach_restricted(struct device *dev, struct reserved_mem *rmem)

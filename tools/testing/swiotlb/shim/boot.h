@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What swiotlb registers with the kernel: boot parameters, initcalls, a hotplug
- * callback, reserved memory and debugfs files. Tests reach it through these.
+ * What swiotlb registers with the kernel: boot parameters, initcalls, hotplug
+ * callbacks, reserved memory and debugfs files. Tests reach it through these.
  */
 #ifndef _SHIM_BOOT_H
 #define _SHIM_BOOT_H
@@ -22,6 +22,7 @@ void shim_register(const char *name, void *thing);
 #define RESERVEDMEM_OF_DECLARE(id, name, fn) SHIM_REGISTER(id, name, fn)
 
 #define CPUHP_BP_PREPARE_DYN	0
+#define CPUHP_AP_ONLINE_DYN	1
 
 int cpuhp_setup_state_nocalls(int state, const char *name, void *up, void *dead);
 bool slab_is_available(void);
@@ -92,7 +93,7 @@ struct shim_machine {
 
 /* Boot, and add a device. An early pool is placed at shim_low_memory. */
 struct device *shim_boot(const struct shim_machine *machine, struct shim_device *device);
-void shim_cpu_dead(unsigned int cpu);
+void shim_set_cpu_online(unsigned int cpu, bool online);
 int shim_attach_restricted(struct device *dev, struct reserved_mem *rmem);
 
 /* A debugfs file of @dev's allocator, or a line of io_tlb_stats. */

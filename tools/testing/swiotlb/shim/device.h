@@ -84,6 +84,7 @@ struct shim_ratelimit {
 
 bool shim_ratelimit(struct shim_ratelimit *state);
 
+#define kunit_get_current_test() NULL
 #define pr_info			shim_printk
 #define pr_warn			shim_printk
 #define pr_warn_once		shim_printk

@@ -36,6 +36,7 @@
 #include "../../../../include/linux/cleanup.h"
 
 #define min3(a, b, c)		min_t(typeof(a), min(a, b), c)
+#define max3(a, b, c)		max_t(typeof(a), max(a, b), c)
 #define PTR_ALIGN(p, a)		((typeof(p))ALIGN((unsigned long)(p), (a)))
 #define struct_size_t(type, member, count) \
 	(sizeof(type) + sizeof(((type *)0)->member[0]) * (count))
@@ -49,6 +50,11 @@
 unsigned long _find_last_bit(const unsigned long *addr, unsigned long size);
 #define find_last_bit		_find_last_bit
 void bitmap_set(unsigned long *map, unsigned int start, unsigned int nbits);
+
+static inline u64 ror64(u64 word, unsigned int shift)
+{
+	return word >> (shift & 63) | word << (-shift & 63);
+}
 
 static inline u64 min_not_zero(u64 a, u64 b)
 {

@@ -10,11 +10,21 @@
 __thread unsigned int shim_cpu;
 __thread unsigned int shim_preempt_count;
 unsigned int shim_nr_cpus = 1;
+bool shim_offline[256];
 
 static __thread unsigned int rcu_nesting;
 static pthread_rwlock_t rcu_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static struct rcu_head *rcu_callbacks;
 static struct work_struct *scheduled;
+
+unsigned int num_online_cpus(void)
+{
+	unsigned int cpu, count = 0;
+
+	for_each_possible_cpu(cpu)
+		count += cpu_online(cpu);
+	return count;
+}
 
 static noinline void wait_for(spinlock_t *lock)
 {

@@ -19,6 +19,13 @@
 #define smp_load_acquire(p)	__atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define smp_store_release(p, v)	__atomic_store_n(p, v, __ATOMIC_RELEASE)
 
+/* ThreadSanitizer does not know fences either. x86-64 keeps loads in order. */
+#if defined(__SANITIZE_THREAD__) || defined(__x86_64__)
+#undef smp_rmb
+#define smp_rmb			barrier
+#endif
+
+#define atomic_read(a)		READ_ONCE((a)->counter)
 #define atomic_read_acquire(a)	__atomic_load_n(&(a)->counter, __ATOMIC_ACQUIRE)
 #define atomic_set_release(a, v) __atomic_store_n(&(a)->counter, v, __ATOMIC_RELEASE)
 #define atomic_xchg(a, v)	__atomic_exchange_n(&(a)->counter, v, __ATOMIC_SEQ_CST)
@@ -42,7 +49,12 @@ struct shim_atomic_long {
 extern __thread unsigned int shim_cpu;
 extern __thread unsigned int shim_preempt_count;
 extern unsigned int shim_nr_cpus;
+extern bool shim_offline[256];
 
+unsigned int num_online_cpus(void);
+
+#define cpu_online(cpu)		(!READ_ONCE(shim_offline[cpu]))
+#define cond_resched()		assert(!shim_preempt_count)
 #define raw_smp_processor_id()	shim_cpu
 #define num_possible_cpus()	shim_nr_cpus
 
