@@ -21,7 +21,7 @@
 #define CACHE_DEPTH	64
 
 /* Buffers that a map looks at for one with the right alignment. */
-#define CACHE_PROBES	8
+#define CACHE_PROBES	8U
 
 /*
  * One unmap in CACHE_RENEWAL bypasses the cache, and the buffer's successor

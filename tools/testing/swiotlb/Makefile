@@ -25,7 +25,7 @@ clean:
 
 # shim/kernel.h stands in for these.
 EMPTY := $(patsubst %,$(OUTPUT)/include/%.h,trace/events/swiotlb kunit/test-bug $(addprefix linux/, \
-	atomic cache cc_platform cleanup cpuhotplug cpumask ctype debugfs device dma-direct \
+	atomic bug cache cc_platform cleanup cpuhotplug cpumask ctype debugfs device dma-direct \
 	dma-direction dma-map-ops dma-mapping gfp highmem init io iommu-helper kmsan-checks \
 	lockdep memblock minmax mm moduleparam mutex of of_fdt of_reserved_mem percpu pfn \
 	ratelimit rculist rcupdate scatterlist sched seq_file set_memory slab smp spinlock swiotlb \
@@ -37,11 +37,11 @@ $(EMPTY):
 SETUP := Makefile | $(EMPTY)
 .SECONDARY:
 
-FLAGS := -std=gnu11 -g -Wall -fno-strict-aliasing -fno-strict-overflow -pthread -MMD -MP \
+FLAGS := -std=gnu11 -g -Wall -fno-pie -fno-strict-aliasing -fno-strict-overflow -pthread -MMD -MP \
 	-D_GNU_SOURCE -DCONFIG_SWIOTLB -DCONFIG_PHYS_ADDR_T_64BIT -I$(OUTPUT)/include \
 	-I$(TOP)/tools/include -I$(TOP)/kernel/dma -include shim/kernel.h $(USERCFLAGS)
 
-vpath %.c shim $(TOP)/kernel/dma $(TOP)/kernel/dma/tests
+vpath %.c shim $(TOP)/tools/lib $(TOP)/kernel/dma $(TOP)/kernel/dma/tests
 SHIM := boot device memory sync find_bit bitmap
 BITMAP := $(addprefix swiotlb-,area bitmap cache debugfs space stats)
 
@@ -51,20 +51,16 @@ EXTRAS := -DCONFIG_DEBUG_FS -DCONFIG_DMA_RESTRICTED_POOL -DCONFIG_HIGHMEM
 ASAN := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DSHIM_ASAN $(EXTRAS)
 TSAN := -O1 -fsanitize=thread $(EXTRAS)
 # As a distro builds the kernel. Aligned code keeps the variants' luck equal.
-FAST := -O2 -fno-pie -fno-tree-vectorize -fstack-protector-strong -falign-functions=64 -DSHIM_BENCH
+FAST := -O2 -fno-tree-vectorize -fstack-protector-strong -falign-functions=64 -DSHIM_BENCH
 
 # Objects for one configuration: $(1) name, $(2) flags, $(3) swiotlb.c, $(4) other sources.
 define variant
 $(1)-objs := $(patsubst %,$(OUTPUT)/obj/$(1)/%.o,swiotlb $(SHIM) $(4))
 $(OUTPUT)/%-$(1) $(OUTPUT)/obj/$(1)/%.o: VARIANT := $(2)
 $(OUTPUT)/%-$(1): $(OUTPUT)/obj/$(1)/%.o $$($(1)-objs)
-	$$(CC) $$(VARIANT) -pthread $$^ -o $$@
+	$$(CC) $$(VARIANT) -no-pie -pthread $$^ -o $$@
 $(OUTPUT)/obj/$(1)/swiotlb.o: $(3) $(SETUP)
 	$$(call compile,$(3))
-$(OUTPUT)/obj/$(1)/find_bit.o: $(TOP)/lib/find_bit.c $(SETUP)
-	$$(call compile,$(TOP)/lib/find_bit.c)
-$(OUTPUT)/obj/$(1)/bitmap.o: $(TOP)/tools/lib/bitmap.c $(SETUP)
-	$$(call compile,$(TOP)/tools/lib/bitmap.c)
 $(OUTPUT)/obj/$(1)/%.o: %.c $(SETUP)
 	$$(call compile,$$<)
 endef

@@ -3,7 +3,7 @@
 #ifndef _FIXTURE_H
 #define _FIXTURE_H
 
-#include "../selftests/kselftest_harness.h"
+#include "harness.h"
 
 #define FAILED		((phys_addr_t)DMA_MAPPING_ERROR)
 #define SLOTS(bytes)	((bytes) / IO_TLB_SIZE)

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Seeded runs against the model. SEEDS= in the environment sets how many. */
 
-#include "../selftests/kselftest_harness.h"
+#include "harness.h"
 #include "scenario.h"
 
-FIXTURE(model) {};
-FIXTURE_SETUP(model) {}
-FIXTURE_TEARDOWN(model) {}
-
-TEST_F_TIMEOUT(model, agrees, 1800)
+TEST(agrees_with_model)
 {
 	unsigned int seed, seeds = atoi(getenv("SEEDS") ?: "40"), i;
 	static u8 bytes[SZ_8K];

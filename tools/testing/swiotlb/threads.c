@@ -98,11 +98,7 @@ static void administer(void)
 	usleep(500);
 }
 
-FIXTURE(threads) {};
-FIXTURE_SETUP(threads) {}
-FIXTURE_TEARDOWN(threads) {}
-
-TEST_F_TIMEOUT(threads, trade_mappings, 300)
+TEST(trade_mappings)
 {
 	unsigned int i;
 
@@ -149,7 +145,7 @@ static void *take_share(void *cpu)
 	return NULL;
 }
 
-TEST_F_TIMEOUT(threads, caches_never_make_the_pool_full, 300)
+TEST(caches_never_make_the_pool_full)
 {
 	boot(.cpus = THREADS, .nslabs = 1024);
 	run_threads(take_share, NULL);
@@ -167,7 +163,7 @@ static void *unmap_all(void *cpu)
 	return NULL;
 }
 
-TEST_F_TIMEOUT(threads, one_of_racing_unmaps_wins, 300)
+TEST(one_of_racing_unmaps_wins)
 {
 	boot(.cpus = THREADS, .nslabs = 4096);
 	ASSERT_EQ(4096, fill(1));

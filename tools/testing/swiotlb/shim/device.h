@@ -72,7 +72,8 @@ extern char shim_log[];
 extern unsigned int shim_warnings;
 
 void shim_printk(const char *fmt, ...) __printf(1, 2);
-void shim_warn(const char *fmt, ...) __printf(1, 2);
+/* Unchecked, since u64 is not long long in tools/include. */
+void shim_warn(const char *fmt, ...);
 void shim_clear_log(void);
 
 struct shim_ratelimit {

@@ -25,6 +25,7 @@
 #include <linux/sizes.h>
 
 #define __cleanup(func)		__attribute__((__cleanup__(func)))
+#define __UNIQUE_ID(prefix)	__PASTE(prefix, __COUNTER__)
 #define __percpu
 #define __init
 #define SMP_CACHE_BYTES		64
@@ -37,18 +38,19 @@
 
 #define min3(a, b, c)		min_t(typeof(a), min(a, b), c)
 #define max3(a, b, c)		max_t(typeof(a), max(a, b), c)
+#define order_base_2(n)		((n) > 1 ? ilog2((n) - 1) + 1 : 0)
 #define PTR_ALIGN(p, a)		((typeof(p))ALIGN((unsigned long)(p), (a)))
 #define struct_size_t(type, member, count) \
 	(sizeof(type) + sizeof(((type *)0)->member[0]) * (count))
 
 /* One instruction each in the kernel, but open-coded in tools/include. */
 #undef ffz
+#undef __fls
 #define ffz(word)		((unsigned long)__builtin_ctzl(~(unsigned long)(word)))
 #define __ffs(word)		((unsigned long)__builtin_ctzl(word))
 #define __fls(word)		(BITS_PER_LONG - 1UL - __builtin_clzl(word))
 
-unsigned long _find_last_bit(const unsigned long *addr, unsigned long size);
-#define find_last_bit		_find_last_bit
+unsigned long find_last_bit(const unsigned long *map, unsigned long size);
 void bitmap_set(unsigned long *map, unsigned int start, unsigned int nbits);
 
 static inline u64 ror64(u64 word, unsigned int shift)

@@ -104,6 +104,7 @@ struct rcu_head {
 	void (*func)(struct rcu_head *head);
 };
 
+#undef synchronize_rcu
 void rcu_read_lock(void);
 void rcu_read_unlock(void);
 void synchronize_rcu(void);
