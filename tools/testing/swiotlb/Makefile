@@ -42,14 +42,14 @@ FLAGS := -std=gnu11 -g -Wall -fno-pie -fno-strict-aliasing -fno-strict-overflow 
 	-I$(TOP)/tools/include -I$(TOP)/kernel/dma -include shim/kernel.h $(USERCFLAGS)
 
 vpath %.c shim $(TOP)/tools/lib $(TOP)/kernel/dma $(TOP)/kernel/dma/tests
-SHIM := boot device memory sync find_bit bitmap
+SHIM := bits boot device memory sync find_bit
 BITMAP := $(addprefix swiotlb-,area bitmap cache debugfs space stats)
 
 OURS := -DCONFIG_SWIOTLB_BITMAP -DCONFIG_DEBUG_FS
 DYNAMIC := -DCONFIG_SWIOTLB_DYNAMIC
 EXTRAS := -DCONFIG_DEBUG_FS -DCONFIG_DMA_RESTRICTED_POOL -DCONFIG_HIGHMEM
 ASAN := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DSHIM_ASAN $(EXTRAS)
-TSAN := -O1 -fsanitize=thread $(EXTRAS)
+TSAN := -O1 -fsanitize=thread -Wno-tsan $(EXTRAS)
 # As a distro builds the kernel. Aligned code keeps the variants' luck equal.
 FAST := -O2 -fno-tree-vectorize -fstack-protector-strong -falign-functions=64 -DSHIM_BENCH
 

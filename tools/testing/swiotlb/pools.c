@@ -42,10 +42,11 @@ TEST(restricted_pool_survives_each_failed_allocation)
 		long before = shim_allocations;
 
 		shim_fail_nth = nth;
-		if (attach_restricted(SZ_1M))
+		if (attach_restricted(SZ_1M)) {
 			EXPECT_EQ(before, shim_allocations);
-		else
-			EXPECT_EQ(SLOTS(SZ_1M), fill(1));
+			continue;
+		}
+		EXPECT_EQ(SLOTS(SZ_1M), fill(1));
 	}
 	EXPECT_LT(4, nth);
 }

@@ -107,24 +107,3 @@ void *shim_memcpy(void *to, const void *from, size_t size)
 #endif
 }
 #endif
-
-/* tools/lib has each of the next two only in the other direction. */
-unsigned long find_last_bit(const unsigned long *map, unsigned long size)
-{
-	unsigned long mask = BITMAP_LAST_WORD_MASK(size), word = BITS_TO_LONGS(size);
-
-	for (; word--; mask = ~0UL)
-		if (map[word] & mask)
-			return word * BITS_PER_LONG + __fls(map[word] & mask);
-	return size;
-}
-
-void bitmap_set(unsigned long *map, unsigned int start, unsigned int nbits)
-{
-	unsigned long mask = BITMAP_FIRST_WORD_MASK(start);
-	unsigned int word = BIT_WORD(start);
-
-	for (; word < BIT_WORD(start + nbits - 1); mask = ~0UL)
-		map[word++] |= mask;
-	map[word] |= mask & BITMAP_LAST_WORD_MASK(start + nbits);
-}

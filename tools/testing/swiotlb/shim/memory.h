@@ -15,7 +15,7 @@
 
 #define ARCH_LOW_ADDRESS_LIMIT	UINT64_MAX
 #define high_memory		((char *)LONG_MAX)
-#define zone_dma_limit		0UL
+#define zone_dma_limit		0ULL
 
 #define GFP_KERNEL		1
 #define GFP_NOWAIT		0

@@ -19,11 +19,10 @@
 #define smp_load_acquire(p)	__atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define smp_store_release(p, v)	__atomic_store_n(p, v, __ATOMIC_RELEASE)
 
-/* ThreadSanitizer does not know fences either. x86-64 keeps loads in order. */
-#if defined(__SANITIZE_THREAD__) || defined(__x86_64__)
+#undef smp_mb
 #undef smp_rmb
-#define smp_rmb			barrier
-#endif
+#define smp_mb()		__atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define smp_rmb()		__atomic_thread_fence(__ATOMIC_ACQUIRE)
 
 #define atomic_read(a)		READ_ONCE((a)->counter)
 #define atomic_read_acquire(a)	__atomic_load_n(&(a)->counter, __ATOMIC_ACQUIRE)
