@@ -129,47 +129,55 @@ static void link_slots(struct io_tlb_pool *pool, unsigned int index,
 		WRITE_ONCE(desc[i].layout, FIELD_PREP(DESC_OFFSET, i));
 }
 
-/* Search beyond this CPU's own areas: all pools as they are, then without caches. */
-static noinline int find_elsewhere(const struct io_tlb_request *req,
-				   struct io_tlb_pool **retpool)
+/* How far a search goes. Each step is tried on all pools before the next. */
+enum io_tlb_reach {
+	REACH_OWN_AREA,
+	REACH_ALL_AREAS,
+	REACH_CACHES,
+};
+
+static int find_in_pool(struct io_tlb_pool *pool, const struct io_tlb_request *req,
+			enum io_tlb_reach reach)
 {
-	struct io_tlb_pool *pool = NULL;
+	struct io_tlb_state *state = pool->state;
 	struct io_tlb_fit fit;
-	int drain, index;
+	int index;
 
-	for (drain = 0; drain < 2; drain++) {
-		while ((pool = swiotlb_next_pool(req->dev->dma_io_tlb_mem, pool))) {
-			struct io_tlb_state *state = pool->state;
+	fit_request(&fit, pool, req);
+	if (!swiotlb_ever_fits(&fit, pool->nslabs))
+		return -1;
 
-			fit_request(&fit, pool, req);
-			if (!swiotlb_ever_fits(&fit, pool->nslabs))
-				continue;
-			if (drain)
-				swiotlb_cache_drain(&state->caches);
+	if (reach == REACH_CACHES)
+		swiotlb_cache_drain(&state->caches);
+	index = swiotlb_space_alloc(&state->space, &fit,
+				    reach == REACH_OWN_AREA ? 1 : pool->nareas);
+	if (index < 0 && reach != REACH_OWN_AREA)
+		index = swiotlb_space_alloc_across(&state->space, &fit);
+	if (index >= 0)
+		link_slots(pool, index, fit.nslots);
+	return index;
+}
 
-			index = swiotlb_space_alloc(&state->space, &fit, pool->nareas);
-			if (index < 0)
-				index = swiotlb_space_alloc_across(&state->space, &fit);
+/* Takes its arguments by value, so that a cache hit need not put them in memory. */
+static noinline int find_free(struct device *dev, phys_addr_t orig_addr,
+			      unsigned int nslots, unsigned int align_mask,
+			      struct io_tlb_pool **retpool)
+{
+	const struct io_tlb_request req = { dev, orig_addr, nslots, align_mask };
+	struct io_tlb_pool *pool = NULL;
+	enum io_tlb_reach reach;
+
+	for (reach = REACH_OWN_AREA; reach <= REACH_CACHES; reach++) {
+		while ((pool = swiotlb_next_pool(dev->dma_io_tlb_mem, pool))) {
+			int index = find_in_pool(pool, &req, reach);
+
 			if (index >= 0) {
-				link_slots(pool, index, fit.nslots);
 				*retpool = pool;
 				return index;
 			}
 		}
 	}
 	return -1;
-}
-
-/* Allocate from this CPU's area of @pool. */
-static int find_nearby(struct io_tlb_pool *pool, const struct io_tlb_fit *fit)
-{
-	int index = -1;
-
-	if (fit->nslots <= DESC_NSLOTS && swiotlb_ever_fits(fit, pool->nslabs))
-		index = swiotlb_space_alloc(&pool->state->space, fit, 1);
-	if (index >= 0)
-		link_slots(pool, index, fit->nslots);
-	return index;
 }
 
 static unsigned int request_slots(size_t alloc_size)
@@ -208,14 +216,12 @@ int swiotlb_bitmap_find(struct device *dev, phys_addr_t orig_addr,
 	while ((pool = swiotlb_next_pool(dev->dma_io_tlb_mem, pool))) {
 		fit_request(&fit, pool, &req);
 		index = swiotlb_cache_get(&pool->state->caches, &fit);
-		if (index < 0)
-			index = find_nearby(pool, &fit);
-		if (index >= 0) {
+		if (likely(index >= 0)) {
 			*retpool = pool;
 			return index;
 		}
 	}
-	return find_elsewhere(&req, retpool);
+	return find_free(dev, orig_addr, req.nslots, alloc_align_mask, retpool);
 }
 
 /* Like swiotlb_bitmap_find(), in a pool that was made for this request. */
@@ -226,13 +232,12 @@ int swiotlb_bitmap_find_transient(struct device *dev, struct io_tlb_pool *pool,
 	const struct io_tlb_request req = {
 		dev, orig_addr, request_slots(alloc_size), alloc_align_mask
 	};
-	struct io_tlb_fit fit;
-	int index;
+	int index = -1;
 
-	fit_request(&fit, pool, &req);
-	index = find_nearby(pool, &fit);
+	if (req.nslots <= DESC_NSLOTS)
+		index = find_in_pool(pool, &req, REACH_OWN_AREA);
 	if (index >= 0)
-		swiotlb_count_used(dev->dma_io_tlb_mem, fit.nslots);
+		swiotlb_count_used(dev->dma_io_tlb_mem, req.nslots);
 	return index;
 }
 
@@ -405,6 +410,6 @@ bool swiotlb_bitmap_release(struct device *dev, struct io_tlb_pool *pool,
 	if (unlikely(state & DESC_COUNTED))
 		swiotlb_count_used(dev->dma_io_tlb_mem, -map.nslots);
 	if (!swiotlb_cache_put(&pool->state->caches, map.index, map.nslots))
-		swiotlb_space_free(&pool->state->space, &map.index, 1, map.nslots);
+		swiotlb_space_free(&pool->state->space, map.index, map.nslots);
 	return true;
 }

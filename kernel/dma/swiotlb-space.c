@@ -159,14 +159,14 @@ int swiotlb_space_alloc_across(struct io_tlb_space *space,
 }
 
 /**
- * swiotlb_space_free() - free allocations of one size
+ * swiotlb_space_free_bulk() - free allocations of one size
  * @space:	The pool's areas.
  * @indices:	Index of the first slot of each allocation.
  * @count:	Number of allocations; at least one.
  * @nslots:	Number of slots in each.
  */
-void swiotlb_space_free(struct io_tlb_space *space, const unsigned int *indices,
-			unsigned int count, unsigned int nslots)
+void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *indices,
+			     unsigned int count, unsigned int nslots)
 {
 	unsigned int index = *indices, end = index + nslots;
 
@@ -186,6 +186,12 @@ void swiotlb_space_free(struct io_tlb_space *space, const unsigned int *indices,
 			}
 		} while (count && index - area->base < area->nslots);
 	}
+}
+
+void swiotlb_space_free(struct io_tlb_space *space, unsigned int index,
+			unsigned int nslots)
+{
+	swiotlb_space_free_bulk(space, &index, 1, nslots);
 }
 
 /* Length of the pool's longest run of free slots, whatever areas it crosses. */

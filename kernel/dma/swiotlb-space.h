@@ -17,8 +17,8 @@
  * @delay_reuse: Search on from the last allocation, not from the lowest slot.
  * @span_lock:	Held to lock several areas.
  *
- * Lock order: either one CPU's cache and then one area, or @span_lock and then
- * areas in ascending order.
+ * Lock order: either one CPU's cache (its local lock, then its spinlock) and then
+ * one area, or @span_lock and then areas in ascending order.
  */
 struct io_tlb_space {
 	void *areas;
@@ -43,8 +43,10 @@ int swiotlb_space_alloc(struct io_tlb_space *space,
 			const struct io_tlb_fit *fit, unsigned int nareas);
 int swiotlb_space_alloc_across(struct io_tlb_space *space,
 			       const struct io_tlb_fit *fit);
-void swiotlb_space_free(struct io_tlb_space *space, const unsigned int *indices,
-			unsigned int count, unsigned int nslots);
+void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *indices,
+			     unsigned int count, unsigned int nslots);
+void swiotlb_space_free(struct io_tlb_space *space, unsigned int index,
+			unsigned int nslots);
 unsigned int swiotlb_space_longest_run(struct io_tlb_space *space);
 
 #endif /* _KERNEL_DMA_SWIOTLB_SPACE_H */

@@ -19,7 +19,6 @@
 #include <linux/align.h>
 #include <linux/bitmap.h>
 #include <linux/err.h>
-#include <linux/list.h>
 #include <linux/log2.h>
 #include <linux/overflow.h>
 #include <linux/sizes.h>

@@ -27,7 +27,9 @@
 #define atomic_read(a)		READ_ONCE((a)->counter)
 #define atomic_read_acquire(a)	__atomic_load_n(&(a)->counter, __ATOMIC_ACQUIRE)
 #define atomic_set_release(a, v) __atomic_store_n(&(a)->counter, v, __ATOMIC_RELEASE)
-#define atomic_xchg(a, v)	__atomic_exchange_n(&(a)->counter, v, __ATOMIC_SEQ_CST)
+#define xchg(p, v)		__atomic_exchange_n(p, v, __ATOMIC_SEQ_CST)
+#define xchg_relaxed(p, v)	__atomic_exchange_n(p, v, __ATOMIC_RELAXED)
+#define atomic_xchg(a, v)	xchg(&(a)->counter, v)
 #define atomic_try_cmpxchg(a, old, new) \
 	__atomic_compare_exchange_n(&(a)->counter, old, new, false, \
 				    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)
@@ -69,7 +71,7 @@ static inline bool shim_next_cpu(unsigned int *cpu, unsigned int *next)
 /* As in the kernel, a CPU's copy is at a fixed offset, and on pages of its own. */
 #define SHIM_PERCPU_UNIT	(5 * SZ_4K)
 #define per_cpu_ptr(p, cpu)	((typeof(p))((char *)(p) + (cpu) * SHIM_PERCPU_UNIT))
-#define raw_cpu_ptr(p)		per_cpu_ptr(p, shim_cpu)
+#define this_cpu_ptr(p)		per_cpu_ptr(p, shim_cpu)
 #define alloc_percpu(type)	shim_zalloc(shim_nr_cpus * SHIM_PERCPU_UNIT, SZ_4K)
 #define free_percpu		shim_free
 
@@ -94,6 +96,27 @@ static inline void lockdep_assert_held(spinlock_t *lock)
 {
 	if (!IS_ENABLED(SHIM_BENCH))
 		assert(READ_ONCE(lock->locked) == (int)shim_cpu + 1);
+}
+
+static inline unsigned long shim_save_flags(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_readeflags_u64();
+#else
+	return 0;
+#endif
+}
+
+/* In tests it is a real lock, as on PREEMPT_RT, so that threads can share a CPU. */
+#define local_lock_t		spinlock_t
+#define local_lock_init		spin_lock_init
+
+static inline void shim_local_lock(local_lock_t *lock, bool take)
+{
+	if (!IS_ENABLED(SHIM_BENCH))
+		(take ? spin_lock : spin_unlock)(this_cpu_ptr(lock));
+	else if (take)
+		asm volatile("" : : "r" (shim_save_flags()) : "memory");
 }
 
 #define DEFINE_MUTEX(name)	pthread_mutex_t name = PTHREAD_MUTEX_INITIALIZER
@@ -123,8 +146,13 @@ static inline void shim_preempt_add(int count)
 
 DEFINE_GUARD(mutex, pthread_mutex_t *, pthread_mutex_lock(_T), pthread_mutex_unlock(_T))
 DEFINE_LOCK_GUARD_0(preempt, shim_preempt_add(1), shim_preempt_add(-1))
+DEFINE_LOCK_GUARD_1(local_lock_irqsave, local_lock_t, shim_local_lock(_T->lock, true),
+		    shim_local_lock(_T->lock, false))
 DEFINE_LOCK_GUARD_1(spinlock_irqsave, spinlock_t, spin_lock_irqsave(_T->lock, _T->flags),
 		    spin_unlock_irqrestore(_T->lock, _T->flags), unsigned long flags)
+
+/* Only now, so that it uses the accessors above. */
+#include <linux/list.h>
 
 #define __rcu
 #define __KERNEL__
