@@ -51,7 +51,7 @@ static void halve(struct io_tlb_caches *caches, struct io_tlb_cache *cache,
 	smp_store_release(&cache->nslots, cache->nslots - old * (size + 1));
 }
 
-/* Make room in this CPU's cache, under its local lock, for @nslots of @limit slots. */
+/* Make room in this CPU's cache, as its user, for @nslots of @limit slots. */
 void swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
 			     unsigned int limit)
 {
@@ -150,10 +150,8 @@ void swiotlb_cache_init(struct io_tlb_caches *caches, struct io_tlb_space *space
 	if (!percpu)
 		return;
 
-	for_each_possible_cpu(cpu) {
-		local_lock_init(&per_cpu_ptr(percpu, cpu)->local);
+	for_each_possible_cpu(cpu)
 		spin_lock_init(&per_cpu_ptr(percpu, cpu)->lock);
-	}
 
 	guard(mutex)(&all_caches_mutex);
 	caches->space = space;

@@ -2,9 +2,10 @@
 #ifndef _KERNEL_DMA_SWIOTLB_CACHE_H
 #define _KERNEL_DMA_SWIOTLB_CACHE_H
 
+#include <linux/cleanup.h>
 #include <linux/list.h>
-#include <linux/local_lock.h>
 #include <linux/percpu.h>
+#include <linux/preempt.h>
 #include <linux/types.h>
 
 #include "swiotlb-space.h"
@@ -37,18 +38,19 @@
 
 /**
  * struct io_tlb_cache - one CPU's cache for one pool
- * @local:	Held to write @nslots, @puts, @hits and @count.
+ * @users:	Maps and unmaps under way on this CPU. Only one that found no
+ *		other may push, pop, and write @nslots, @puts, @hits and @count.
  * @nslots:	Number of slots held, plus @drained.
  * @drained:	Number of slots that drain_cpu() has taken. Both may wrap.
  * @puts:	Unmaps since the last one that bypassed the cache.
  * @hits:	Maps served.
  * @count:	Number of entries for each size, holes included.
- * @lock:	Held to move entries, or to take them without @local, and until
+ * @lock:	Held to move entries, or to take them as no such user, and until
  *		what was taken is back in its area. Protects @drained.
  * @stack:	First slot of each buffer, by size, the oldest first.
  */
 struct io_tlb_cache {
-	local_lock_t local;
+	unsigned int users;
 	unsigned int nslots;
 	unsigned int drained;
 	unsigned int puts;
@@ -80,6 +82,39 @@ void swiotlb_cache_drain(struct io_tlb_caches *caches);
 unsigned long swiotlb_cache_slots(struct io_tlb_caches *caches);
 unsigned long swiotlb_cache_hits(struct io_tlb_caches *caches);
 
+/*
+ * Return this CPU's cache, or NULL if the caller has interrupted another user.
+ * Going past the cache then is much cheaper than turning interrupts off each
+ * time. On PREEMPT_RT the area locks sleep, so users stay preemptible.
+ */
+static __always_inline struct io_tlb_cache *swiotlb_cache_enter(struct io_tlb_caches *caches)
+{
+	bool first;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_disable();
+	else
+		preempt_disable();
+	first = this_cpu_inc_return(caches->cpu->users) == 1;
+	barrier();
+	return likely(first) ? this_cpu_ptr(caches->cpu) : NULL;
+}
+
+/* Needed whatever swiotlb_cache_enter() has returned. */
+static __always_inline void swiotlb_cache_leave(struct io_tlb_caches *caches)
+{
+	barrier();
+	this_cpu_dec(caches->cpu->users);
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		migrate_enable();
+	else
+		preempt_enable();
+}
+
+DEFINE_LOCK_GUARD_1(io_tlb_cache, struct io_tlb_caches,
+		    _T->cache = swiotlb_cache_enter(_T->lock), swiotlb_cache_leave(_T->lock),
+		    struct io_tlb_cache *cache)
+
 /**
  * swiotlb_cache_get() - take the most recently used buffer that suits a request
  * @caches:	The pool's caches.
@@ -96,8 +131,10 @@ static __always_inline int swiotlb_cache_get(struct io_tlb_caches *caches,
 	if (size >= IO_TLB_CACHE_SIZES || !caches->cpu)
 		return -1;
 
-	guard(local_lock_irqsave)(&caches->cpu->local);
-	cache = this_cpu_ptr(caches->cpu);
+	CLASS(io_tlb_cache, user)(caches);
+	cache = user.cache;
+	if (!cache)
+		return -1;
 
 	for (i = cache->count[size]; i-- && misfits < IO_TLB_CACHE_PROBES;) {
 		unsigned int *entry = &cache->stack[size][i];
@@ -139,8 +176,10 @@ static __always_inline bool swiotlb_cache_put(struct io_tlb_caches *caches,
 	if (size >= min(limit, IO_TLB_CACHE_SIZES))
 		return false;
 
-	guard(local_lock_irqsave)(&caches->cpu->local);
-	cache = this_cpu_ptr(caches->cpu);
+	CLASS(io_tlb_cache, user)(caches);
+	cache = user.cache;
+	if (!cache)
+		return false;
 
 	if (unlikely(++cache->puts == IO_TLB_CACHE_RENEWAL)) {
 		cache->puts = 0;

@@ -17,8 +17,8 @@
  * @delay_reuse: Search on from the last allocation, not from the lowest slot.
  * @span_lock:	Held to lock several areas.
  *
- * Lock order: either one CPU's cache (its local lock, then its spinlock) and then
- * one area, or @span_lock and then areas in ascending order.
+ * Lock order: either one CPU's cache and then one area, or @span_lock and then
+ * areas in ascending order.
  */
 struct io_tlb_space {
 	void *areas;

@@ -14,6 +14,12 @@ const char *__tsan_default_options(void)
 	return "halt_on_error=1";
 }
 
+/* Maps read the total size without a lock, to see that it is not 0 and to print it. */
+const char *__tsan_default_suppressions(void)
+{
+	return "race_top:add_mem_pool";
+}
+
 /* A mapping and its buffer. */
 struct io {
 	phys_addr_t addr;
@@ -75,7 +81,7 @@ static void *trade(void *cpu)
 	unsigned int seed = (unsigned long)cpu, i;
 
 	for (i = 0; i < 6000; i++) {
-		/* Two threads on one CPU's cache is what a migration looks like. */
+		/* Two threads on one CPU's cache is what an interrupt looks like. */
 		shim_cpu = i % 64 ? (unsigned long)cpu : rand_r(&seed) % THREADS;
 		end_io(__atomic_exchange_n(&mailbox[rand_r(&seed) % MAILBOXES], start_io(&seed),
 					   __ATOMIC_ACQ_REL));

@@ -68,8 +68,11 @@ void spin_unlock(spinlock_t *lock)
 
 unsigned long shim_lock_irqsave(spinlock_t *lock)
 {
-	unsigned long flags = shim_save_flags();
+	unsigned long flags = 0;
 
+#ifdef __x86_64__
+	flags = __builtin_ia32_readeflags_u64();
+#endif
 	acquire(lock);
 	return flags;
 }

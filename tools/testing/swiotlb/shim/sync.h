@@ -75,6 +75,17 @@ static inline bool shim_next_cpu(unsigned int *cpu, unsigned int *next)
 #define alloc_percpu(type)	shim_zalloc(shim_nr_cpus * SHIM_PERCPU_UNIT, SZ_4K)
 #define free_percpu		shim_free
 
+/* In tests, threads may share a CPU. They then stand for interrupts. */
+static inline unsigned int shim_cpu_add(unsigned int *counter, unsigned int count)
+{
+	if (IS_ENABLED(SHIM_BENCH))
+		return *counter += count;
+	return __atomic_add_fetch(counter, count, __ATOMIC_ACQ_REL);
+}
+
+#define this_cpu_inc_return(var) shim_cpu_add(this_cpu_ptr(&(var)), 1)
+#define this_cpu_dec(var)	shim_cpu_add(this_cpu_ptr(&(var)), -1)
+
 struct shim_spinlock {
 	int locked;
 };
@@ -96,27 +107,6 @@ static inline void lockdep_assert_held(spinlock_t *lock)
 {
 	if (!IS_ENABLED(SHIM_BENCH))
 		assert(READ_ONCE(lock->locked) == (int)shim_cpu + 1);
-}
-
-static inline unsigned long shim_save_flags(void)
-{
-#ifdef __x86_64__
-	return __builtin_ia32_readeflags_u64();
-#else
-	return 0;
-#endif
-}
-
-/* In tests it is a real lock, as on PREEMPT_RT, so that threads can share a CPU. */
-#define local_lock_t		spinlock_t
-#define local_lock_init		spin_lock_init
-
-static inline void shim_local_lock(local_lock_t *lock, bool take)
-{
-	if (!IS_ENABLED(SHIM_BENCH))
-		(take ? spin_lock : spin_unlock)(this_cpu_ptr(lock));
-	else if (take)
-		asm volatile("" : : "r" (shim_save_flags()) : "memory");
 }
 
 #define DEFINE_MUTEX(name)	pthread_mutex_t name = PTHREAD_MUTEX_INITIALIZER
@@ -144,10 +134,13 @@ static inline void shim_preempt_add(int count)
 		rcu_read_unlock();
 }
 
+#define preempt_disable()	shim_preempt_add(1)
+#define preempt_enable()	shim_preempt_add(-1)
+#define migrate_disable		preempt_disable
+#define migrate_enable		preempt_enable
+
 DEFINE_GUARD(mutex, pthread_mutex_t *, pthread_mutex_lock(_T), pthread_mutex_unlock(_T))
-DEFINE_LOCK_GUARD_0(preempt, shim_preempt_add(1), shim_preempt_add(-1))
-DEFINE_LOCK_GUARD_1(local_lock_irqsave, local_lock_t, shim_local_lock(_T->lock, true),
-		    shim_local_lock(_T->lock, false))
+DEFINE_LOCK_GUARD_0(preempt, preempt_disable(), preempt_enable())
 DEFINE_LOCK_GUARD_1(spinlock_irqsave, spinlock_t, spin_lock_irqsave(_T->lock, _T->flags),
 		    spin_unlock_irqrestore(_T->lock, _T->flags), unsigned long flags)
 
