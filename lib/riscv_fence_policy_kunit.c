@@ -8,7 +8,6 @@
 
 #include "../arch/riscv/mm/fence_policy.h"
 
-#define ASID	7
 #define BURST	(FENCE_MAX_DEBT / FENCE_TRAP_COST)
 
 static void probe_results_choose_the_mode(struct kunit *test)
@@ -32,9 +31,9 @@ static void each_mode_fences_what_it_says(struct kunit *test)
 
 	for (mode = 0; mode < NR_FENCE_MODES; mode++) {
 		fence_policy_init(&p, mode, false);
-		KUNIT_EXPECT_EQ(test, fence_policy_map(&p, 1, 16), want[mode].map);
+		KUNIT_EXPECT_EQ(test, fence_policy_map(&p, 16), want[mode].map);
 		KUNIT_EXPECT_EQ(test, fence_policy_after_fault(&p), want[mode].fault);
-		KUNIT_EXPECT_EQ(test, fence_policy_upgrade(&p, 1, 1), want[mode].upgrade);
+		KUNIT_EXPECT_EQ(test, fence_policy_upgrade(&p), want[mode].upgrade);
 		KUNIT_EXPECT_EQ(test, p.mode, mode);
 	}
 }
@@ -43,40 +42,50 @@ static void an_unprobed_hart_stays_eager(struct kunit *test)
 {
 	struct fence_policy p = {};
 
-	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, 1, 2 * FENCE_EAGER_PAGES));
-	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, 1, 1));
+	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, 2 * FENCE_EAGER_PAGES));
+	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, 1));
 }
 
-static enum fence_scope retry(struct fence_policy *p, unsigned long page, unsigned long asid)
-{
-	return fence_policy_retry(p, page, asid, FENCE_MAX_RETRIES);
-}
-
-static void repeats_widen_the_fence_and_then_stop(struct kunit *test)
+static void repeats_widen_the_fence_and_never_run_out(struct kunit *test)
 {
 	struct fence_policy p = {};
 	int i;
 
-	KUNIT_EXPECT_EQ(test, retry(&p, 5, ASID), FENCE_PAGE);
-	KUNIT_EXPECT_EQ(test, retry(&p, 5, ASID), FENCE_ASID);
-	for (i = 2; i < FENCE_MAX_RETRIES; i++)
-		KUNIT_EXPECT_EQ(test, retry(&p, 5, ASID), FENCE_ALL);
-	KUNIT_EXPECT_EQ(test, retry(&p, 5, ASID), FENCE_NO_RETRY);
+	for (i = 0; i < 100; i++) {
+		KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 5), FENCE_PAGE);
+		KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 5), FENCE_ASID);
+		KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 5), FENCE_ALL);
+	}
 }
 
 static void anything_in_between_is_not_a_repeat(struct kunit *test)
 {
 	struct fence_policy p = {};
 
-	KUNIT_EXPECT_EQ(test, retry(&p, 5, ASID), FENCE_PAGE);
-	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID), FENCE_PAGE);
-	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
-	fence_policy_map(&p, 6, 1);
-	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
-	fence_policy_upgrade(&p, 6, 1);
-	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
-	fence_policy_real_fault(&p);
-	KUNIT_EXPECT_EQ(test, retry(&p, 6, ASID + 1), FENCE_PAGE);
+	KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 5), FENCE_PAGE);
+	KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 6), FENCE_PAGE);
+	KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 5), FENCE_PAGE);
+	fence_policy_real_fault(&p, false);
+	KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 5), FENCE_PAGE);
+}
+
+static void the_faulting_address_is_no_saving(struct kunit *test)
+{
+	struct fence_policy p;
+
+	fence_policy_init(&p, FENCE_FAULT, false);
+	fence_policy_real_fault(&p, true);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 16, 8), 7);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 24, 8), 8);
+
+	/* A fault that maps nothing takes nothing from the next mapping. */
+	fence_policy_real_fault(&p, true);
+	fence_policy_after_fault(&p);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 32, 8), 8);
+
+	fence_policy_init(&p, FENCE_LAZY, false);
+	fence_policy_real_fault(&p, true);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 16, 8), 8);
 }
 
 /* Returns how many of @nr spurious faults on @page caused a fallback. */
@@ -94,13 +103,13 @@ static void a_hart_falls_back_and_tries_again(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_FAULT, false);
-	fence_policy_map(&p, 16, 16);
+	fence_policy_skip(&p, 16, 16);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, BURST), 0);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 1);
 
-	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, 16, FENCE_EAGER_PAGES - 1));
-	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, 16, 16));
-	KUNIT_EXPECT_FALSE(test, fence_policy_map(&p, 16, 16));
+	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, FENCE_EAGER_PAGES - 1));
+	KUNIT_EXPECT_TRUE(test, fence_policy_map(&p, 16));
+	KUNIT_EXPECT_FALSE(test, fence_policy_map(&p, 16));
 	KUNIT_EXPECT_EQ(test, p.mode, FENCE_FAULT);
 }
 
@@ -109,7 +118,7 @@ static void a_forced_mode_never_falls_back(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_LAZY, true);
-	fence_policy_map(&p, 16, 16);
+	fence_policy_skip(&p, 16, 16);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 0);
 }
 
@@ -120,7 +129,7 @@ static void faults_that_pay_for_themselves_are_tolerated(struct kunit *test)
 
 	fence_policy_init(&p, FENCE_FAULT, false);
 	for (i = 0; i < 100 * BURST; i++) {
-		fence_policy_map(&p, 16, FENCE_TRAP_COST);
+		fence_policy_skip(&p, 16, FENCE_TRAP_COST);
 		fallbacks += charge(&p, 16, 1);
 	}
 	KUNIT_EXPECT_EQ(test, fallbacks, 0);
@@ -131,11 +140,9 @@ static void changes_by_other_harts_are_not_charged(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_UPGRADE, false);
-	fence_policy_map(&p, 16, 16);
+	fence_policy_skip(&p, 16, 16);
 	KUNIT_EXPECT_EQ(test, charge(&p, 15, 10 * BURST), 0);
 	KUNIT_EXPECT_EQ(test, charge(&p, 32, 10 * BURST), 0);
-	fence_policy_real_fault(&p);
-	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 0);
 }
 
 /* A prefetched neighbour may be touched many faults after it was mapped. */
@@ -144,9 +151,32 @@ static void a_caching_hart_is_charged_for_late_faults(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_FAULT, false);
-	fence_policy_map(&p, 16, 16);
-	fence_policy_real_fault(&p);
+	fence_policy_skip(&p, 16, 16);
+	fence_policy_skip(&p, 1024, 64 * 1024);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 1);
+}
+
+/* Each stream faults in a group before any goes on to its seven stale neighbours. */
+static void interleaved_streams_cause_a_fallback(struct kunit *test)
+{
+	const unsigned long streams = 8, apart = 5000 * 16;
+	struct fence_policy p;
+	unsigned long at, i;
+	int mode;
+
+	for (mode = FENCE_FAULT; mode < NR_FENCE_MODES; mode++) {
+		fence_policy_init(&p, mode, false);
+		for (at = 16; at < 16 * 16 && p.mode == mode; at += 16) {
+			for (i = 0; i < streams; i++) {
+				fence_policy_real_fault(&p, true);
+				fence_policy_skip(&p, at + i * apart, 16);
+				fence_policy_after_fault(&p);
+			}
+			for (i = 0; i < 7 * streams; i++)
+				charge(&p, at + i % streams * apart + 1 + i / streams, 1);
+		}
+		KUNIT_EXPECT_EQ_MSG(test, p.mode, FENCE_EAGER, "from mode %d", mode);
+	}
 }
 
 #define PAGES	1024
@@ -188,29 +218,31 @@ static void model_real_fault(struct machine *m, unsigned int page)
 	if (m->model->prefetches)
 		bitmap_set(m->stale, round_down(page, LINE), LINE);
 
-	fence_policy_real_fault(&m->policy);
+	fence_policy_real_fault(&m->policy, true);
 	bitmap_set(m->valid, first, AROUND);
-	if (fence_policy_map(&m->policy, first, AROUND)) {
+	if (fence_policy_map(&m->policy, AROUND)) {
 		for (i = 0; i < AROUND; i++)
 			model_fence(m, FENCE_PAGE, first + i);
+	} else {
+		fence_policy_skip(&m->policy, first, AROUND);
 	}
 	if (fence_policy_after_fault(&m->policy))
 		model_fence(m, FENCE_PAGE, page);
 }
 
-/* Returns false if the policy gave up on an access that the tables allow. */
+/* Returns false if three retries did not cure an access that the tables allow. */
 static bool model_touch(struct machine *m, unsigned int page)
 {
+	int retries = 0;
+
 	if (!test_bit(page, m->valid))
 		model_real_fault(m, page);
 
 	while (test_bit(page, m->stale)) {
-		enum fence_scope scope = retry(&m->policy, page, ASID);
-
-		if (scope == FENCE_NO_RETRY)
+		if (++retries > NR_FENCE_SCOPES)
 			return false;
 		m->spurious++;
-		model_fence(m, scope, page);
+		model_fence(m, fence_policy_retry(&m->policy, page), page);
 		m->fallbacks += fence_policy_charge(&m->policy, page);
 	}
 	return true;
@@ -232,7 +264,7 @@ static void model_run(struct kunit *test, struct machine *m)
 		}
 		while (page < end) {
 			if (!model_touch(m, page++))
-				KUNIT_FAIL_AND_ABORT(test, "gave up in mode %d", m->policy.mode);
+				KUNIT_FAIL_AND_ABORT(test, "stuck in mode %d", m->policy.mode);
 		}
 	}
 }
@@ -284,13 +316,15 @@ static struct kunit_case fence_policy_cases[] = {
 	KUNIT_CASE(probe_results_choose_the_mode),
 	KUNIT_CASE(each_mode_fences_what_it_says),
 	KUNIT_CASE(an_unprobed_hart_stays_eager),
-	KUNIT_CASE(repeats_widen_the_fence_and_then_stop),
+	KUNIT_CASE(repeats_widen_the_fence_and_never_run_out),
 	KUNIT_CASE(anything_in_between_is_not_a_repeat),
+	KUNIT_CASE(the_faulting_address_is_no_saving),
 	KUNIT_CASE(a_hart_falls_back_and_tries_again),
 	KUNIT_CASE(a_forced_mode_never_falls_back),
 	KUNIT_CASE(faults_that_pay_for_themselves_are_tolerated),
 	KUNIT_CASE(changes_by_other_harts_are_not_charged),
 	KUNIT_CASE(a_caching_hart_is_charged_for_late_faults),
+	KUNIT_CASE(interleaved_streams_cause_a_fallback),
 	KUNIT_CASE_PARAM(every_mode_is_right_on_every_hart, models_gen_params),
 	KUNIT_CASE_PARAM(the_probed_mode_adds_few_traps, page_models_gen_params),
 	{}

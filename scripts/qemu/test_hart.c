@@ -6,12 +6,12 @@
  * missing sfence.vma. The privileged specification (Supervisor Memory-
  * Management Fence Instruction) lets a hart cache any entry, invalid ones
  * included, until a fence names it. This file is such a cache, of unlimited
- * size. It holds rights only and can only refuse an access; QEMU's own walk
- * still does the translation.
+ * size. It stands between QEMU's walk and memory, so a kept entry decides both
+ * the rights and the physical address.
  *
  *   -cpu rv64,x-keep=MODE      each mode includes the ones before it:
  *     nothing      count traps and fences, keep no entry
- *     rights       a leaf keeps the rights it had when it was first walked
+ *     rights       a leaf that is not global keeps its page and its rights
  *     invalid      a translation that faulted keeps faulting
  *     neighbours   a walk in the lower half also keeps the invalid entries
  *                  of its cache line, as a prefetcher does
@@ -35,7 +35,6 @@
 #define MAX_LEVELS	5
 #define PTE_BYTES	8
 #define LINE_PTES	8
-#define ALL_RIGHTS	(PAGE_READ | PAGE_WRITE | PAGE_EXEC)
 
 enum keep { KEEP_NOTHING, KEEP_RIGHTS, KEEP_INVALID, KEEP_NEIGHBOURS, KEEP_TABLES };
 
@@ -85,35 +84,14 @@ static bool is_table(uint64_t pte)
 	return (pte & (PTE_V | PTE_R | PTE_W | PTE_X)) == PTE_V;
 }
 
-static int pte_rights(RISCVCPU *cpu, uint64_t pte)
+/* Whether the access needs an A or D bit that the leaf lacks. */
+static bool lacks_ad(uint64_t pte, MMUAccessType access)
 {
-	bool soft_ad = cpu->test_hart->soft_ad;
-	int rights = 0;
-
-	if (!(pte & PTE_V) || (soft_ad && !(pte & PTE_A)))
-		return 0;
-	if ((pte & PTE_R) || ((pte & PTE_X) && (cpu->env.mstatus & MSTATUS_MXR)))
-		rights |= PAGE_READ;
-	if ((pte & PTE_W) && (!soft_ad || (pte & PTE_D)))
-		rights |= PAGE_WRITE;
-	if (pte & PTE_X)
-		rights |= PAGE_EXEC;
-	return rights;
-}
-
-static struct entry walk(RISCVCPU *cpu, vaddr addr, int levels)
-{
-	hwaddr table = get_field(cpu->env.satp, SATP64_PPN) << PGSHIFT;
-	struct entry e;
-
-	for (e.level = levels - 1;; e.level--) {
-		e.where = table + PTE_BYTES *
-			  extract64(addr, PGSHIFT + e.level * LEVEL_BITS, LEVEL_BITS);
-		e.pte = read_pte(cpu, e.where);
-		if (!e.level || !is_table(e.pte))
-			return e;
-		table = (e.pte & PTE_PPN_MASK) >> PTE_PPN_SHIFT << PGSHIFT;
-	}
+	if (!(pte & PTE_V) || is_table(pte))
+		return false;
+	if (access == MMU_DATA_STORE)
+		return (pte & PTE_W) && (~pte & (PTE_A | PTE_D));
+	return !(pte & PTE_A);
 }
 
 static void remember(GHashTable *space, vaddr addr, const struct entry *e)
@@ -147,42 +125,35 @@ static GHashTable *current_space(RISCVCPU *cpu)
 	return space;
 }
 
-/* Returns the PAGE_* rights that the hart believes it has at @addr. */
-int test_hart_rights(RISCVCPU *cpu, vaddr addr, int mode)
+static uint64_t look_up(RISCVCPU *cpu, vaddr addr, const struct entry *e, MMUAccessType access)
 {
 	struct test_hart *hart = cpu->test_hart;
-	int vm = get_field(cpu->env.satp, SATP64_MODE);
-	int level, levels = vm - VM_1_10_SV39 + 3;
-	enum keep keep = hart->keep;
-	GHashTable *space;
-	struct entry e;
+	GHashTable *space = current_space(cpu);
+	struct entry *kept = g_hash_table_lookup(space, key(addr, e->level));
 
-	if (!hart->spaces || mode == PRV_M || vm < VM_1_10_SV39 || vm > VM_1_10_SV57)
-		return ALL_RIGHTS;
-	/* An address that is not canonical faults without a walk. */
-	if (sextract64(addr, 0, PGSHIFT + levels * LEVEL_BITS) != addr)
-		return ALL_RIGHTS;
-	if (cpu->env.mhartid >= 64 || !extract64(hart->hart_mask, cpu->env.mhartid, 1))
-		keep = KEEP_NOTHING;
+	/* A hart that sets A and D itself must do so on the entry in memory. */
+	if (kept && (hart->soft_ad || !lacks_ad(kept->pte, access)))
+		return kept->pte;
+	if (kept)
+		g_hash_table_remove(space, key(addr, e->level));
 
-	space = current_space(cpu);
-	for (level = 0; level < levels; level++) {
-		struct entry *kept = g_hash_table_lookup(space, key(addr, level));
+	if (e->pte & PTE_V ? !is_table(e->pte) && !(e->pte & PTE_G) : hart->keep >= KEEP_INVALID)
+		remember(space, addr, e);
+	if (hart->keep >= KEEP_NEIGHBOURS && !e->level && (int64_t)addr >= 0)
+		prefetch(cpu, space, addr, e->where);
+	return e->pte;
+}
 
-		if (kept)
-			return pte_rights(cpu, kept->pte);
-	}
+/* A walk for @addr has read @pte from @where. Returns the entry that the hart uses. */
+uint64_t test_hart_entry(RISCVCPU *cpu, vaddr addr, int level, hwaddr where, uint64_t pte,
+			 MMUAccessType access)
+{
+	struct test_hart *hart = cpu->test_hart;
+	struct entry e = { .where = where, .pte = pte, .level = level };
 
-	e = walk(cpu, addr, levels);
-	if (!(e.pte & PTE_V)) {
-		if (keep >= KEEP_INVALID)
-			remember(space, addr, &e);
-	} else if (keep >= KEEP_RIGHTS && !(e.pte & PTE_G)) {
-		remember(space, addr, &e);
-	}
-	if (keep >= KEEP_NEIGHBOURS && !e.level && (int64_t)addr >= 0)
-		prefetch(cpu, space, addr, e.where);
-	return pte_rights(cpu, e.pte);
+	if (hart->keep && cpu->env.mhartid < 64 && extract64(hart->hart_mask, cpu->env.mhartid, 1))
+		pte = look_up(cpu, addr, &e, access);
+	return hart->soft_ad && lacks_ad(pte, access) ? 0 : pte;
 }
 
 static void fence_page(RISCVCPU *cpu, GHashTable *space, vaddr addr)
@@ -194,7 +165,7 @@ static void fence_page(RISCVCPU *cpu, GHashTable *space, vaddr addr)
 
 		if (!kept)
 			continue;
-		if (cpu->test_hart->keep >= KEEP_TABLES && level &&
+		if (cpu->test_hart->keep >= KEEP_TABLES && level && !(kept->pte & PTE_V) &&
 		    is_table(read_pte(cpu, kept->where)))
 			continue;
 		g_hash_table_remove(space, key(addr, level));

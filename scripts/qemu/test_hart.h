@@ -4,7 +4,8 @@
 #define RISCV_TEST_HART_H
 
 void test_hart_init(RISCVCPU *cpu);
-int test_hart_rights(RISCVCPU *cpu, vaddr addr, int mode);
+uint64_t test_hart_entry(RISCVCPU *cpu, vaddr addr, int level, hwaddr where, uint64_t pte,
+			 MMUAccessType access);
 void test_hart_count_trap(RISCVCPU *cpu);
 
 #endif

@@ -11,6 +11,7 @@
 #define _RISCV_MM_FENCE_POLICY_H
 
 #include <linux/bits.h>
+#include <linux/hash.h>
 #include <linux/minmax.h>
 #include <linux/percpu.h>
 #include <linux/types.h>
@@ -24,10 +25,10 @@ enum fence_mode {
 };
 
 enum fence_scope {
-	FENCE_NO_RETRY,
 	FENCE_PAGE,
 	FENCE_ASID,
 	FENCE_ALL,
+	NR_FENCE_SCOPES
 };
 
 /*
@@ -44,13 +45,9 @@ enum fence_scope {
  * a fraction of a percent to its traps.
  */
 #define FENCE_EAGER_PAGES	BIT(20)
-/*
- * The third retry follows a full fence, after which the architecture leaves no
- * excuse to fault. The further ones allow for separate faults on one address
- * that look like repeats. The limit keeps a malformed entry from becoming an
- * endless loop with interrupts off.
- */
-#define FENCE_MAX_RETRIES	16
+/* Skipped pages are remembered in groups of 16, as fault-around maps them. */
+#define FENCE_GROUP_SHIFT	4
+#define FENCE_RECENT_BITS	6
 
 /**
  * struct fence_policy - one hart's state; all zero is valid, and eager
@@ -59,11 +56,10 @@ enum fence_scope {
  * @forced: the user asked, so never fall back
  * @debt: what spurious faults have cost beyond the fences saved, in fences
  * @eager_left: pages to fence before returning to @chosen
- * @first: lowest page number left unfenced since the last real fault
- * @end: one more than the highest, or 0 if there is none
- * @retry_page: page number of the last spurious fault
- * @retry_asid: its address space
- * @retries: how often it has faulted in a row
+ * @fault_pending: the fault being handled will end with a fence for its address
+ * @retry_access: identifies the access that last faulted spuriously
+ * @retry_scope: the fence to use if that access faults again
+ * @recent: hash table of the groups in which a fence was last skipped
  */
 struct fence_policy {
 	enum fence_mode mode;
@@ -71,11 +67,10 @@ struct fence_policy {
 	bool forced;
 	unsigned int debt;
 	unsigned int eager_left;
-	unsigned long first;
-	unsigned long end;
-	unsigned long retry_page;
-	unsigned long retry_asid;
-	unsigned int retries;
+	bool fault_pending;
+	u32 retry_access;
+	enum fence_scope retry_scope;
+	u32 recent[1 << FENCE_RECENT_BITS];
 };
 
 DECLARE_PER_CPU(struct fence_policy, riscv_fence_policy);
@@ -92,21 +87,36 @@ static inline void fence_policy_init(struct fence_policy *p, enum fence_mode mod
 	*p = (struct fence_policy){ .mode = mode, .chosen = mode, .forced = forced };
 }
 
-static inline void fence_policy_skip(struct fence_policy *p, unsigned long page, unsigned int nr)
+static inline u32 *fence_policy_slot(struct fence_policy *p, u32 group)
 {
-	p->first = p->end ? min(p->first, page) : page;
-	p->end = max(p->end, page + nr);
-	p->debt -= min(p->debt, nr);
+	return &p->recent[hash_32(group, FENCE_RECENT_BITS)];
 }
 
-/* @nr entries became valid, from page number @page. Returns whether to fence them. */
-static inline bool fence_policy_map(struct fence_policy *p, unsigned long page, unsigned int nr)
+/*
+ * @nr entries from page number @page go without their fence. Returns how many
+ * fences that saves, which is one less if the faulting address still gets its own.
+ */
+static inline unsigned int fence_policy_skip(struct fence_policy *p, unsigned long page,
+					     unsigned int nr)
 {
-	p->retries = 0;
-	if (p->mode != FENCE_EAGER) {
-		fence_policy_skip(p, page, nr);
-		return false;
+	unsigned long group;
+
+	for (group = page >> FENCE_GROUP_SHIFT; group << FENCE_GROUP_SHIFT < page + nr; group++)
+		*fence_policy_slot(p, group) = group;
+
+	if (p->fault_pending && nr) {
+		p->fault_pending = false;
+		nr--;
 	}
+	p->debt -= min(p->debt, nr);
+	return nr;
+}
+
+/* @nr entries became valid. Returns whether to fence them. */
+static inline bool fence_policy_map(struct fence_policy *p, unsigned int nr)
+{
+	if (p->mode != FENCE_EAGER)
+		return false;
 
 	p->eager_left -= min(p->eager_left, nr);
 	if (!p->eager_left)
@@ -114,47 +124,41 @@ static inline bool fence_policy_map(struct fence_policy *p, unsigned long page, 
 	return true;
 }
 
-/* @nr valid entries gained rights. Returns whether to fence them. */
-static inline bool fence_policy_upgrade(struct fence_policy *p, unsigned long page, unsigned int nr)
+/* Valid entries gained rights. Returns whether to fence them. */
+static inline bool fence_policy_upgrade(const struct fence_policy *p)
 {
-	p->retries = 0;
-	if (p->mode != FENCE_LAZY)
-		return true;
-
-	fence_policy_skip(p, page, nr);
-	return false;
+	return p->mode != FENCE_LAZY;
 }
 
-/* The hart took a fault that the page tables explain. */
-static inline void fence_policy_real_fault(struct fence_policy *p)
+/* The hart took a fault that the page tables explain, on an @invalid entry or not. */
+static inline void fence_policy_real_fault(struct fence_policy *p, bool invalid)
 {
-	p->retries = 0;
-	p->end = 0;
+	p->retry_scope = FENCE_PAGE;
+	p->fault_pending = invalid && p->mode == FENCE_FAULT;
 }
 
 /* A fault on an invalid entry has been handled. Returns whether to fence its address. */
-static inline bool fence_policy_after_fault(const struct fence_policy *p)
+static inline bool fence_policy_after_fault(struct fence_policy *p)
 {
+	p->fault_pending = false;
 	return p->mode == FENCE_FAULT;
 }
 
 /*
  * The hart took a fault that the page tables do not explain. Returns the fence
  * to issue before retrying. A fence with an address covers only leaf entries,
- * and one with an ASID no global ones, so each repeat widens it.
+ * and one with an ASID no global ones, so each repeat of @access widens it.
+ *
+ * A full fence leaves no excuse to fault. What follows it is a new fault that
+ * only looks the same, so there is no point at which to give up.
  */
-static inline enum fence_scope fence_policy_retry(struct fence_policy *p, unsigned long page,
-						  unsigned long asid, unsigned int max_retries)
+static inline enum fence_scope fence_policy_retry(struct fence_policy *p, u32 access)
 {
-	if (page != p->retry_page || asid != p->retry_asid)
-		p->retries = 0;
-	p->retry_page = page;
-	p->retry_asid = asid;
+	enum fence_scope scope = access == p->retry_access ? p->retry_scope : FENCE_PAGE;
 
-	if (p->retries >= max_retries)
-		return FENCE_NO_RETRY;
-	p->retries++;
-	return min_t(unsigned int, p->retries, FENCE_ALL);
+	p->retry_access = access;
+	p->retry_scope = (scope + 1) % NR_FENCE_SCOPES;
+	return scope;
 }
 
 /*
@@ -162,14 +166,16 @@ static inline enum fence_scope fence_policy_retry(struct fence_policy *p, unsign
  *
  * A hart that caches invalid entries may hold them for long, so all its faults
  * count. On any other, most come from a race with another hart, which local
- * fences would not have prevented. There only the pages that it has just
+ * fences would not have prevented. There only the pages that it has lately
  * skipped count: they show that the probe was wrong.
  */
 static inline bool fence_policy_charge(struct fence_policy *p, unsigned long page)
 {
+	u32 group = page >> FENCE_GROUP_SHIFT;
+
 	if (p->forced || p->mode == FENCE_EAGER)
 		return false;
-	if (p->mode != FENCE_FAULT && (page < p->first || page >= p->end))
+	if (p->mode != FENCE_FAULT && *fence_policy_slot(p, group) != group)
 		return false;
 
 	p->debt += FENCE_TRAP_COST;

@@ -11,6 +11,7 @@
 
 #define pr_fmt(fmt) "riscv-fence: " fmt
 
+#include <linux/jhash.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/printk.h>
@@ -24,15 +25,26 @@
 
 DEFINE_PER_CPU(struct fence_policy, riscv_fence_policy);
 
+static void skip_fences(unsigned long addr, unsigned int nr)
+{
+	struct fence_policy *policy = this_cpu_ptr(&riscv_fence_policy);
+	unsigned int saved = fence_policy_skip(policy, PFN_DOWN(addr), nr);
+
+	/* A long range would have taken one flush, and its fault may take one still. */
+	if (nr > tlb_flush_all_threshold)
+		saved = saved == nr;
+	fence_stat_add(FENCE_STAT_SKIPPED, saved);
+}
+
 /* In place of the fence in update_mmu_cache_range(). */
 void lazy_fence_map(struct mm_struct *mm, unsigned long addr, unsigned int nr)
 {
 	guard(preempt)();
 
-	if (fence_policy_map(this_cpu_ptr(&riscv_fence_policy), PFN_DOWN(addr), nr))
+	if (fence_policy_map(this_cpu_ptr(&riscv_fence_policy), nr))
 		local_flush_tlb_new_ptes(mm, addr, nr);
 	else
-		fence_stat_add(FENCE_STAT_SKIPPED, nr);
+		skip_fences(addr, nr);
 }
 
 static bool add_rights(pte_t *ptep, pte_t entry)
@@ -68,73 +80,84 @@ void lazy_fence_upgrade(struct mm_struct *mm, unsigned long addr, pte_t *ptep, p
 
 	guard(preempt)();
 
-	if (fence_policy_upgrade(this_cpu_ptr(&riscv_fence_policy), PFN_DOWN(addr), nr)) {
+	if (fence_policy_upgrade(this_cpu_ptr(&riscv_fence_policy))) {
 		local_flush_tlb_mm_pages(mm, addr, nr);
-		fence_stat_add(FENCE_STAT_UPGRADE, nr);
+		fence_stat_pages(FENCE_STAT_UPGRADE, nr);
 	} else {
-		fence_stat_add(FENCE_STAT_SKIPPED, nr);
+		skip_fences(addr, nr);
 	}
 }
 
-static unsigned long satp_asid(unsigned long satp)
+static unsigned long current_asid(void)
 {
-	return (satp >> SATP_ASID_SHIFT) & SATP_ASID_MASK;
+	return (csr_read(CSR_SATP) >> SATP_ASID_SHIFT) & SATP_ASID_MASK;
 }
 
 /*
- * Returns the leaf entry, at any level, that a fresh walk by this hart finds
- * for @addr, or 0. No lock can be taken here. As in GUP-fast, having
- * interrupts off keeps the tables from being freed.
+ * Finds the leaf entry, at any level, that a fresh walk by this hart would use
+ * for @addr. Returns its place and sets @leaf, or returns NULL. No lock can be
+ * taken here. As in GUP-fast, having interrupts off keeps the tables from being
+ * freed.
  */
-static unsigned long walk_to_leaf(unsigned long satp, unsigned long addr)
+static pte_t *walk_to_leaf(unsigned long addr, unsigned long *leaf)
 {
-	unsigned long pfn = satp & SATP_PPN;
+	unsigned long pfn = csr_read(CSR_SATP) & SATP_PPN;
 	unsigned int shift;
 
 	lockdep_assert_irqs_disabled();
 
 	for (shift = PGDIR_SHIFT; shift >= PAGE_SHIFT; shift -= ilog2(PTRS_PER_PTE)) {
-		pte_t *table = pfn_to_virt(pfn);
-		unsigned long entry = pte_val(ptep_get(table + (addr >> shift) % PTRS_PER_PTE));
+		pte_t *ptep = (pte_t *)pfn_to_virt(pfn) + (addr >> shift) % PTRS_PER_PTE;
 
-		if (!(entry & _PAGE_PRESENT))
+		*leaf = pte_val(ptep_get(ptep));
+		if (!(*leaf & _PAGE_PRESENT))
 			break;
-		if (entry & _PAGE_LEAF)
-			return entry;
-		pfn = __page_val_to_pfn(entry);
+		if (*leaf & _PAGE_LEAF)
+			return ptep;
+		pfn = __page_val_to_pfn(*leaf);
 	}
-	return 0;
+	return NULL;
 }
 
-/* Returns how often the access may be retried: 0 if @leaf explains the fault. */
-static unsigned int retries_allowed(struct pt_regs *regs, unsigned long leaf)
+/* Whether @leaf permits the access that faulted, its accessed and dirty bits aside. */
+static bool leaf_permits(struct pt_regs *regs, unsigned long leaf)
 {
-	unsigned long rights = _PAGE_USER, used = _PAGE_ACCESSED;
+	unsigned long rights = _PAGE_USER;
 
-	if (regs->cause == EXC_STORE_PAGE_FAULT) {
-		rights |= _PAGE_WRITE;
-		used |= _PAGE_DIRTY;
-	} else {
-		rights |= regs->cause == EXC_LOAD_PAGE_FAULT ? _PAGE_READ : _PAGE_EXEC;
-	}
+	if (regs->cause == EXC_INST_PAGE_FAULT)
+		rights |= _PAGE_EXEC;
+	else
+		rights |= regs->cause == EXC_STORE_PAGE_FAULT ? _PAGE_WRITE : _PAGE_READ;
 
-	if (rights & ~leaf)
-		return 0;
 	if (!user_mode(regs) && (!(regs->status & SR_SUM) || (rights & _PAGE_EXEC)))
-		return 0;
-	if (!(used & ~leaf))
-		return FENCE_MAX_RETRIES;
-
-	/*
-	 * The hart either wants software to set these bits, or would set them
-	 * itself but holds a stale entry. handle_mm_fault() makes progress in
-	 * both cases. An access that may not go there gets one try.
-	 */
-	return faulthandler_disabled() ? 1 : 0;
+		return false;
+	return !(rights & ~leaf);
 }
 
-static void fence_for_retry(enum fence_scope scope, unsigned long addr, unsigned long asid)
+/* A reserved encoding faults whatever is fenced. /dev/mem can make one. */
+static bool leaf_is_reserved(unsigned long leaf)
 {
+	unsigned long known = _PAGE_PFN_MASK | (BIT(_PAGE_PFN_SHIFT) - 1) | _PAGE_MTMASK;
+
+	if (leaf & ~(known | pte_napot(__pte(leaf))))
+		return true;
+	return (leaf & (_PAGE_READ | _PAGE_WRITE)) == _PAGE_WRITE;
+}
+
+/*
+ * Nothing reports that a retry has worked. But if it has not, no instruction
+ * has run, and the next fault comes with the same registers.
+ */
+static u32 identify_access(struct pt_regs *regs, unsigned long leaf)
+{
+	return jhash2((u32 *)regs, offsetof(struct pt_regs, status) / sizeof(u32),
+		      hash_long(leaf ^ regs->badaddr, 32));
+}
+
+static void fence_for_retry(enum fence_scope scope, unsigned long addr)
+{
+	unsigned long asid = current_asid();
+
 	if (scope == FENCE_PAGE) {
 		local_flush_tlb_page_asid(addr, asid);
 		fence_stat_add(FENCE_STAT_RETRY_PAGE, 1);
@@ -147,6 +170,56 @@ static void fence_for_retry(enum fence_scope scope, unsigned long addr, unsigned
 	}
 }
 
+static void retry_spurious_fault(struct pt_regs *regs, unsigned long leaf)
+{
+	struct fence_policy *policy = this_cpu_ptr(&riscv_fence_policy);
+
+	fence_for_retry(fence_policy_retry(policy, identify_access(regs, leaf)), regs->badaddr);
+	fence_stat_add(FENCE_STAT_SPURIOUS_FAULTS, 1);
+
+	if (fence_policy_charge(policy, PFN_DOWN(regs->badaddr))) {
+		fence_stat_add(FENCE_STAT_FALLBACKS, 1);
+		/* A no-fault access can come from under any lock. */
+		printk_deferred_once(KERN_INFO
+				     pr_fmt("CPU%d falls back to eager: too many spurious faults\n"),
+				     smp_processor_id());
+	}
+}
+
+/* Returns true if the access that faulted on @leaf, at @ptep, is to be retried. */
+static bool recover(struct pt_regs *regs, pte_t *ptep, unsigned long leaf)
+{
+	unsigned long used = _PAGE_ACCESSED;
+
+	if (!leaf_permits(regs, leaf))
+		return false;
+	/* An access that must not hang fails. Any other repeats, as it always did. */
+	if (faulthandler_disabled() && leaf_is_reserved(leaf))
+		return false;
+
+	if (regs->cause == EXC_STORE_PAGE_FAULT)
+		used |= _PAGE_DIRTY;
+	if (!(used & ~leaf)) {
+		retry_spurious_fault(regs, leaf);
+		return true;
+	}
+
+	/*
+	 * The hart either wants software to set these bits, or would set them
+	 * itself but holds a stale entry. handle_mm_fault() makes progress in
+	 * both cases. For an access that may not go there, set them just as a
+	 * hardware walker does, which all page table code has to expect. If it
+	 * faults again, it is then plainly spurious.
+	 */
+	if (!faulthandler_disabled())
+		return false;
+
+	cmpxchg(&ptep->pte, leaf, leaf | used);
+	local_flush_tlb_page_asid(regs->badaddr, current_asid());
+	fence_stat_add(FENCE_STAT_UPGRADE, 1);
+	return true;
+}
+
 /*
  * Runs first in every page fault, with interrupts still off, so on the hart
  * that faulted. It must come before the kprobe hook and the exception fixups:
@@ -154,47 +227,34 @@ static void fence_for_retry(enum fence_scope scope, unsigned long addr, unsigned
  */
 enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
 {
-	struct fence_policy *policy = this_cpu_ptr(&riscv_fence_policy);
-	unsigned long addr = regs->badaddr, satp, leaf;
-	enum fence_scope scope;
+	unsigned long leaf;
+	pte_t *ptep;
 
-	if (addr >= TASK_SIZE || !current->mm)
+	if (regs->badaddr >= TASK_SIZE || !current->mm)
 		return LAZY_FAULT_OTHER;
 
-	satp = csr_read(CSR_SATP);
-	leaf = walk_to_leaf(satp, addr);
-	scope = fence_policy_retry(policy, PFN_DOWN(addr), satp_asid(satp),
-				   retries_allowed(regs, leaf));
-	if (scope == FENCE_NO_RETRY) {
-		fence_policy_real_fault(policy);
-		return leaf ? LAZY_FAULT_OTHER : LAZY_FAULT_INVALID;
-	}
+	ptep = walk_to_leaf(regs->badaddr, &leaf);
+	if (ptep && recover(regs, ptep, leaf))
+		return LAZY_FAULT_RETRY;
 
-	fence_for_retry(scope, addr, satp_asid(satp));
-	fence_stat_add(FENCE_STAT_SPURIOUS_FAULTS, 1);
-
-	if (fence_policy_charge(policy, PFN_DOWN(addr))) {
-		fence_stat_add(FENCE_STAT_FALLBACKS, 1);
-		/* A no-fault access can come from under any lock. */
-		printk_deferred_once(KERN_INFO
-				     pr_fmt("CPU%d falls back to eager: too many spurious faults\n"),
-				     smp_processor_id());
-	}
-	return LAZY_FAULT_RETRY;
+	fence_policy_real_fault(this_cpu_ptr(&riscv_fence_policy), !ptep);
+	return ptep ? LAZY_FAULT_OTHER : LAZY_FAULT_INVALID;
 }
 NOKPROBE_SYMBOL(lazy_fence_fault_begin);
 
-/*
- * Runs last in every page fault, with interrupts off again. A fault that
- * failed has cached its entry too, and software often maps that page next, as
- * the futex code does. So the outcome does not matter.
- */
+/* Runs last in every page fault, with interrupts off again. */
 void lazy_fence_fault_end(struct pt_regs *regs, enum lazy_fault fault)
 {
+	unsigned long leaf;
+
 	if (fault != LAZY_FAULT_INVALID ||
 	    !fence_policy_after_fault(this_cpu_ptr(&riscv_fence_policy)))
 		return;
 
-	local_flush_tlb_page_asid(regs->badaddr, satp_asid(csr_read(CSR_SATP)));
+	/* A fault that mapped nothing leaves nothing stale. */
+	if (!walk_to_leaf(regs->badaddr, &leaf))
+		return;
+
+	local_flush_tlb_page_asid(regs->badaddr, current_asid());
 	fence_stat_add(FENCE_STAT_FAULT, 1);
 }

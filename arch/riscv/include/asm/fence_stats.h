@@ -20,6 +20,8 @@
 
 #include <linux/percpu.h>
 
+#include <asm/tlbflush.h>
+
 /* Documentation/arch/riscv/lazy-fence.rst describes each counter. */
 enum fence_stat {
 	FENCE_STAT_VMALLOC_FAULTS,	/* first, for the macro above */
@@ -55,11 +57,18 @@ static inline void fence_stat_add(enum fence_stat stat, unsigned long nr)
 	raw_cpu_add(riscv_fence_stats[stat], nr);
 }
 
+/* Counts the fences that a local flush of @nr pages takes. */
+static inline void fence_stat_pages(enum fence_stat stat, unsigned int nr)
+{
+	fence_stat_add(stat, nr > tlb_flush_all_threshold ? 1 : nr);
+}
+
 void fence_stat_flush(bool user, bool whole, const struct cpumask *cpus);
 
 #else
 
 static inline void fence_stat_add(enum fence_stat stat, unsigned long nr) { }
+static inline void fence_stat_pages(enum fence_stat stat, unsigned int nr) { }
 static inline void fence_stat_flush(bool user, bool whole, const struct cpumask *cpus) { }
 
 #endif /* CONFIG_RISCV_FENCE_STATS */

@@ -13,10 +13,12 @@
 #include <linux/uaccess.h>
 
 #include <asm/fence_stats.h>
+#include <asm/lazy_fence.h>
 
 #include "../fence_policy.h"
 
 #define PATTERN	0x5fe9ce00
+#define ROUNDS	60
 
 struct context {
 	struct fence_policy saved;
@@ -25,9 +27,9 @@ struct context {
 	pte_t *ptep;
 };
 
-static unsigned long spurious_faults(void)
+static unsigned long counter(enum fence_stat stat)
 {
-	return this_cpu_read(riscv_fence_stats[FENCE_STAT_SPURIOUS_FAULTS]);
+	return this_cpu_read(riscv_fence_stats[stat]);
 }
 
 /* Maps and fills the page without this hart touching its user address. */
@@ -87,21 +89,80 @@ static void nofault_write_after_fault_in(struct kunit *test)
 	expect_readable(test);
 }
 
-/* It succeeds if the hart sets the accessed bit itself, stale entry or not. */
-static void nofault_read_of_an_old_page(struct kunit *test)
+/* The fault comes before the page table exists, so what is stale is no leaf. */
+static void nofault_access_to_an_old_clean_page(struct kunit *test)
 {
 	struct context *ctx = test->priv;
-	long stale, fresh;
-	u32 value;
+	u32 value = PATTERN;
 
 	fail_then_map(test);
-	set_pte(ctx->ptep, pte_mkold(ptep_get(ctx->ptep)));
-	stale = copy_from_user_nofault(&value, ctx->word, sizeof(value));
+	set_pte(ctx->ptep, pte_mkclean(pte_mkold(ptep_get(ctx->ptep))));
+	expect_readable(test);
+	KUNIT_EXPECT_TRUE(test, pte_young(ptep_get(ctx->ptep)));
+	KUNIT_EXPECT_FALSE(test, pte_dirty(ptep_get(ctx->ptep)));
 
-	set_pte(ctx->ptep, pte_mkold(ptep_get(ctx->ptep)));
-	local_flush_tlb_all();
-	fresh = copy_from_user_nofault(&value, ctx->word, sizeof(value));
-	KUNIT_EXPECT_EQ(test, stale, fresh);
+	KUNIT_EXPECT_EQ(test, copy_to_user_nofault(ctx->word, &value, sizeof(value)), 0);
+	KUNIT_EXPECT_TRUE(test, pte_dirty(ptep_get(ctx->ptep)));
+}
+
+/* A walk for the next page makes a prefetching hart cache this one, with no fault. */
+static void one_page_goes_stale_again_and_again(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	u32 __user *next = ctx->word + PAGE_SIZE / sizeof(u32);
+	u32 value;
+	int i;
+
+	map_in_software(test);
+	KUNIT_ASSERT_EQ(test, put_user(0, next), 0);
+	for (i = 0; i < ROUNDS; i++) {
+		pte_t pte = ptep_get(ctx->ptep);
+
+		set_pte(ctx->ptep, __pte(0));
+		local_flush_tlb_all();
+		KUNIT_EXPECT_EQ(test, copy_from_user_nofault(&value, next, sizeof(value)), 0);
+		set_pte(ctx->ptep, pte);
+		expect_readable(test);
+	}
+}
+
+/* Reports loads as faulting, each @stride further into the program. */
+static void expect_retries(struct kunit *test, int stride, int page, int wider)
+{
+	struct context *ctx = test->priv;
+	struct pt_regs regs = { .cause = EXC_LOAD_PAGE_FAULT, .badaddr = (unsigned long)ctx->word };
+	int i;
+
+	guard(irqsave)();
+
+	page += counter(FENCE_STAT_RETRY_PAGE);
+	wider += counter(FENCE_STAT_RETRY_ASID) + counter(FENCE_STAT_RETRY_ALL);
+	for (i = 0; i < ROUNDS; i++, regs.a0 += stride)
+		KUNIT_EXPECT_EQ(test, lazy_fence_fault_begin(&regs), LAZY_FAULT_RETRY);
+	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_RETRY_PAGE), page);
+	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_RETRY_ASID) + counter(FENCE_STAT_RETRY_ALL), wider);
+}
+
+static void only_a_repeat_widens_the_fence(struct kunit *test)
+{
+	map_in_software(test);
+	expect_retries(test, 1, ROUNDS, 0);
+	expect_retries(test, 0, ROUNDS / 3, 2 * ROUNDS / 3);
+}
+
+static void a_failed_access_gets_no_fence(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	unsigned long before = counter(FENCE_STAT_FAULT);
+	u32 value;
+
+	scoped_guard(irqsave)
+		fence_policy_init(this_cpu_ptr(&riscv_fence_policy), FENCE_FAULT, true);
+
+	KUNIT_EXPECT_EQ(test, copy_from_user_nofault(&value, ctx->word, sizeof(value)), -EFAULT);
+	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_FAULT), before);
+	KUNIT_EXPECT_EQ(test, get_user(value, ctx->word), 0);
+	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_FAULT), before + 1);
 }
 
 static void access_without_sum_is_not_retried(struct kunit *test)
@@ -111,32 +172,35 @@ static void access_without_sum_is_not_retried(struct kunit *test)
 	u32 value;
 
 	map_in_software(test);
-	before = spurious_faults();
+	before = counter(FENCE_STAT_SPURIOUS_FAULTS);
 	KUNIT_EXPECT_EQ(test, copy_from_kernel_nofault(&value, (void __force *)ctx->word,
 						       sizeof(value)), -EFAULT);
-	KUNIT_EXPECT_EQ(test, spurious_faults(), before);
+	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_SPURIOUS_FAULTS), before);
 }
 
-/* Write without read is reserved: the hart faults whatever is fenced. */
-static void a_malformed_entry_ends_in_efault(struct kunit *test)
+/* The hart faults on such an entry whatever is fenced, so retrying would hang. */
+static void expect_efault_with(struct kunit *test, unsigned long flipped)
 {
 	struct context *ctx = test->priv;
-	unsigned long before;
+	pte_t pte = ptep_get(ctx->ptep);
 	u32 value = 0;
-	pte_t pte;
 
-	map_in_software(test);
-	pte = ptep_get(ctx->ptep);
-	set_pte(ctx->ptep, __pte(pte_val(pte) & ~_PAGE_READ));
+	set_pte(ctx->ptep, __pte(pte_val(pte) ^ flipped));
 	local_flush_tlb_all();
-
-	before = spurious_faults();
 	KUNIT_EXPECT_EQ(test, copy_to_user_nofault(ctx->word, &value, sizeof(value)), -EFAULT);
-	KUNIT_EXPECT_GE(test, spurious_faults() - before, FENCE_MAX_RETRIES);
 
 	set_pte(ctx->ptep, pte);
 	local_flush_tlb_all();
 	expect_readable(test);
+}
+
+static void a_malformed_entry_ends_in_efault(struct kunit *test)
+{
+	map_in_software(test);
+	expect_efault_with(test, _PAGE_READ);
+	/* A memory type, on a hart that has none. */
+	if (IS_ENABLED(CONFIG_64BIT) && !_PAGE_MTMASK)
+		expect_efault_with(test, BIT(BITS_PER_LONG - 3));
 }
 
 static noinline void probed_function(void)
@@ -179,9 +243,11 @@ static int lazy_fence_test_init(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, ctx);
 	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(raw_smp_processor_id())), 0);
-	addr = kunit_vm_mmap(test, NULL, 0, PAGE_SIZE, PROT_READ | PROT_WRITE,
-			     MAP_ANONYMOUS | MAP_PRIVATE, 0);
+	addr = kunit_vm_mmap(test, NULL, 0, 2 * PMD_SIZE, PROT_READ | PROT_WRITE,
+			     MAP_ANONYMOUS | MAP_PRIVATE | MAP_STACK, 0);
 	KUNIT_ASSERT_TRUE(test, addr && addr < TASK_SIZE);
+	/* At the start of a page table of its own. MAP_STACK keeps huge pages away. */
+	addr = ALIGN(addr, PMD_SIZE);
 	ctx->word = (u32 __user *)addr;
 
 	guard(irqsave)();
@@ -211,8 +277,11 @@ static struct kunit_case lazy_fence_cases[] = {
 	KUNIT_CASE(nofault_read),
 	KUNIT_CASE(nofault_read_with_interrupts_off),
 	KUNIT_CASE(nofault_write_after_fault_in),
-	KUNIT_CASE(nofault_read_of_an_old_page),
+	KUNIT_CASE(nofault_access_to_an_old_clean_page),
 	KUNIT_CASE(nofault_read_in_a_kprobe),
+	KUNIT_CASE(one_page_goes_stale_again_and_again),
+	KUNIT_CASE(only_a_repeat_widens_the_fence),
+	KUNIT_CASE(a_failed_access_gets_no_fence),
 	KUNIT_CASE(access_without_sum_is_not_retried),
 	KUNIT_CASE(a_malformed_entry_ends_in_efault),
 	{}

@@ -36,7 +36,8 @@ class Riscv(Topic):
         fenced = sum(count[f"local_{why}"] for why in ("map", "fault", "upgrade"))
         return [*lines, "counts for boot, first touch, a mapped file, copy-on-write and exec:",
                 f"  preventive fences: {count['skipped']} skipped, {fenced} run",
-                f"  spurious faults: {count['spurious_faults']}"]
+                f"  spurious faults, each with a fence: {count['spurious_faults']}",
+                f"  fences saved: {count['skipped'] - count['spurious_faults']}"]
 
     def test(self, results: Results) -> None:
         checks.quick(results)

@@ -160,13 +160,11 @@ def _the_test_hart_bites(results: Results) -> None:
             raise Failure("it booted")
 
 
-def _it_builds(results: Results, flavour: str) -> None:
-    with results.case(f"riscv builds for {flavour}"):
+def _it_links(results: Results, flavour: str) -> None:
+    with results.case(f"riscv links for {flavour}"):
         target = kernel.configured(flavour, RISCV, "small", "tollfree", flavour)
-        output = target.make(f"Compiling {target.title}", "W=1", "arch/riscv/mm/",
-                             "arch/riscv/kernel/entry.o", "arch/riscv/kernel/traps.o",
-                             "mm/memory.o" if target.has("MMU") else "mm/nommu.o")
-        if warnings := re.findall(r".*fence.*warning.*", output):
+        output = target.make(f"Linking {target.title}", "vmlinux")
+        if warnings := re.findall(r".*(?:fence|arch/riscv/mm).*warning.*", output):
             raise Failure("\n".join(warnings))
 
 
@@ -179,7 +177,7 @@ def full(results: Results) -> None:
                   (f"fence_stress 1500 {seed}",))
     _the_test_hart_bites(results)
     for flavour in ("rv32", "nosmp", "nommu"):
-        _it_builds(results, flavour)
+        _it_links(results, flavour)
     run_setup(results, kernel.for_tests(RISCV, "kasan"), HARSHEST)
     # PREEMPT_RT has no transparent huge pages.
     run_setup(results, kernel.for_tests(RISCV, "rt"), HARSHEST,

@@ -94,7 +94,9 @@ TEST_F(harts, reading_a_file)
 		s = since(cpu, before);
 		munmap(p, FILE_PAGES * PAGE);
 
-		EXPECT_GE(s.map + s.skipped, FILE_PAGES);
+		/* Each page is counted once. Reading the counters may map a few more. */
+		EXPECT_GE(s.map + s.fault + s.skipped, FILE_PAGES);
+		EXPECT_LT(s.map + s.fault + s.skipped, FILE_PAGES + PAGES / 2);
 		/* Fault-around maps sixteen pages, and only one of them faulted. */
 		EXPECT_LE(s.fault, FILE_PAGES / 8);
 		if (mode_is_forced()) {
@@ -119,7 +121,8 @@ TEST_F(harts, first_touch)
 			EXPECT_GE(s.map, PAGES);
 		} else {
 			EXPECT_EQ(0, s.map);
-			EXPECT_GE(s.skipped, PAGES);
+			/* The fence for the faulting address was put off, but not saved. */
+			EXPECT_EQ(!in_mode(s, "fault"), s.skipped >= PAGES);
 		}
 		EXPECT_EQ(in_mode(s, "fault"), s.fault > 0);
 		EXPECT_EQ(in_mode(s, "fault"), s.fault >= PAGES);
