@@ -59,7 +59,7 @@ enum fence_scope {
  * @fault_pending: the fault being handled will end with a fence for its address
  * @retry_access: identifies the access that last faulted spuriously
  * @retry_scope: the fence to use if that access faults again
- * @recent: hash table of the groups in which a fence was last skipped
+ * @recent: hash table of the groups in which a fence was last skipped, inverted
  */
 struct fence_policy {
 	enum fence_mode mode;
@@ -102,7 +102,7 @@ static inline unsigned int fence_policy_skip(struct fence_policy *p, unsigned lo
 	unsigned long group;
 
 	for (group = page >> FENCE_GROUP_SHIFT; group << FENCE_GROUP_SHIFT < page + nr; group++)
-		*fence_policy_slot(p, group) = group;
+		*fence_policy_slot(p, group) = ~group;
 
 	if (p->fault_pending && nr) {
 		p->fault_pending = false;
@@ -175,7 +175,7 @@ static inline bool fence_policy_charge(struct fence_policy *p, unsigned long pag
 
 	if (p->forced || p->mode == FENCE_EAGER)
 		return false;
-	if (p->mode != FENCE_FAULT && *fence_policy_slot(p, group) != group)
+	if (p->mode != FENCE_FAULT && *fence_policy_slot(p, group) != ~group)
 		return false;
 
 	p->debt += FENCE_TRAP_COST;

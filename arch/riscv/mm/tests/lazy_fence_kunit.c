@@ -39,8 +39,8 @@ static void map_in_software(struct kunit *test)
 	unsigned long addr = (unsigned long)ctx->word;
 	u32 value = PATTERN;
 
-	KUNIT_EXPECT_EQ(test, access_process_vm(current, addr, &value, sizeof(value), FOLL_WRITE),
-			sizeof(value));
+	KUNIT_ASSERT_EQ(test, sizeof(value),
+			access_remote_vm(current->mm, addr, &value, sizeof(value), FOLL_WRITE));
 	ctx->ptep = pte_offset_kernel(pmd_off(current->mm, addr), addr);
 }
 

@@ -45,31 +45,35 @@ def _probed(name: str, hart: Hart, mode: str, then: str = "", append: str = "") 
     return Setup(name, hart, rf"{mode} on CPUs 0-3 \(invalid", (then or mode,) * CPUS, append)
 
 
-def _forced(mode: str, keep: str, properties: str = "") -> Setup:
-    return Setup(f"{mode} forced, keeps {keep}", Hart(keep, properties),
-                 rf"{mode} on CPUs 0-3 \(forced\)", (mode,) * CPUS, f"riscv_fence={mode}")
+def _forced(mode: str, keep: str = "", properties: str = "") -> Setup:
+    return Setup(f"{mode} forced, {f'keeps {keep}' if keep else 'plain QEMU'}",
+                 Hart(keep, properties), rf"{mode} on CPUs 0-3 \(forced\)", (mode,) * CPUS,
+                 f"riscv_fence={mode}")
 
 
+PLAIN_SETUPS = (
+    _probed("plain QEMU, late harts", Hart(), "lazy", append="maxcpus=1 riscv_fence=misspelt"),
+    _probed("plain QEMU with Svvptc", Hart(svvptc=True), "lazy"),
+    _forced("fault"),
+    _forced("eager"),
+)
+# Building QEMU takes half as long as the kernel does, so these wait for `make test-full`.
 CACHING = _probed("keeps invalid", Hart("invalid", SOFT_AD), "fault")
 HARSHEST = _forced("lazy", "tables", SOFT_AD)
-SETUPS = (
-    _probed("plain QEMU", Hart(), "lazy", append="riscv_fence=misspelt"),
-    _probed("plain QEMU with Svvptc", Hart(svvptc=True), "lazy"),
+TEST_HART_SETUPS = (
     _probed("keeps rights, with Svvptc", Hart("rights", SOFT_AD, svvptc=True), "upgrade"),
     CACHING,
     _probed("keeps neighbours", Hart("neighbours"), "fault", then="eager"),
+    _probed("keeps tables", Hart("tables"), "fault", then="eager"),
     _probed("Svvptc falsely claimed", Hart("invalid", svvptc=True), "upgrade", then="eager"),
+    _probed("CIP-1200", Hart("invalid", CIP_1200), "fault"),
     Setup("mixed and late harts", Hart("invalid", "x-keep-harts=5"),
           r"fault on CPUs \d[-,]\d \(.*; lazy on CPUs \d[-,]\d \(",
           ("fault", "fault", "lazy", "lazy"), "maxcpus=1", keeping=5),
-    _forced("lazy", "invalid"),
-    HARSHEST,
-)
-MORE_SETUPS = (
-    _probed("keeps tables", Hart("tables"), "fault", then="eager"),
-    _probed("CIP-1200", Hart("invalid", CIP_1200), "fault"),
     _forced("lazy", "rights", SOFT_AD),
+    _forced("lazy", "invalid"),
     _forced("lazy", "neighbours"),
+    HARSHEST,
     *(_forced(mode, "tables", SOFT_AD) for mode in ("upgrade", "fault", "eager")),
 )
 
@@ -133,9 +137,8 @@ def _eager_fences_are_narrow(results: Results, target: Kernel) -> None:
 
 def quick(results: Results) -> None:
     target = kernel.for_tests(RISCV)
-    for setup in SETUPS:
+    for setup in PLAIN_SETUPS:
         run_setup(results, target, setup)
-    _eager_fences_are_narrow(results, target)
 
 
 def _the_test_hart_bites(results: Results) -> None:
@@ -170,8 +173,9 @@ def _it_links(results: Results, flavour: str) -> None:
 
 def full(results: Results) -> None:
     target = kernel.for_tests(RISCV)
-    for setup in MORE_SETUPS:
+    for setup in TEST_HART_SETUPS:
         run_setup(results, target, setup)
+    _eager_fences_are_narrow(results, target)
     for seed, setup in enumerate((CACHING, HARSHEST), 2):
         run_setup(results, target, dataclasses.replace(setup, name=f"long stress, {setup.name}"),
                   (f"fence_stress 1500 {seed}",))

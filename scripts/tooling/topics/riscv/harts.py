@@ -39,7 +39,7 @@ class Hart:
         return Guest(target, title, cpus=cpus, memory=MEMORY, append=append, cpu=self.cpu,
                      files=sorted(programs().glob("fence_*")),
                      qemu=qemu.build() if self.keep else None,
-                     qemu_args=["-dtb", str(_device_tree(self, cpus))])
+                     qemu_args=[*qemu.FIRMWARE, "-dtb", str(_device_tree(self, cpus))])
 
 
 @functools.cache
@@ -48,7 +48,8 @@ def _device_tree(hart: Hart, cpus: int) -> Path:
     packages.need(RISCV.qemu_package, "device-tree-compiler")
     dtb = settings.BUILD / "dtb" / steps.log_path(f"{hart} {cpus}").with_suffix(".dtb").name
     dtb.parent.mkdir(exist_ok=True)
-    steps.capture([qemu.build() if hart.keep else RISCV.qemu, "-nodefaults", "-display", "none",
+    steps.capture([qemu.build() if hart.keep else RISCV.qemu, *qemu.FIRMWARE,
+                   "-nodefaults", "-display", "none",
                    "-machine", f"{RISCV.machine},dumpdtb={dtb}", "-cpu", hart.cpu,
                    "-smp", str(cpus), "-m", MEMORY])
     for node in (f"/cpus/cpu@{n}" for n in range(cpus)):

@@ -14,11 +14,13 @@ OURS = settings.REPO / "scripts/qemu"
 TOP = settings.BUILD / "qemu"
 SOURCE = TOP / "source"
 OUT = TOP / "out"
-# One board, few devices and -O1 keep the build short. The firmware is the installed QEMU's.
+# One board, few devices and -O1 keep the build short.
 CONFIGURE = ("--target-list=riscv64-softmmu", "--without-default-features", "--enable-fdt=system",
              "--without-default-devices", "--with-devices-riscv64=test_hart", "--extra-cflags=-O1",
-             "--firmwarepath=/usr/share/qemu", "--with-git-submodules=ignore", "--disable-werror",
+             "--with-git-submodules=ignore", "--disable-werror",
              "--disable-debug-info", "--disable-install-blobs", "--disable-tools")
+# The firmware is the installed QEMU's.
+FIRMWARE = ("-L", "/usr/share/qemu")
 
 
 class Unavailable(Exception):
