@@ -104,7 +104,8 @@ static pte_t *walk_to_leaf(unsigned long addr, unsigned long *leaf)
 	unsigned long pfn = csr_read(CSR_SATP) & SATP_PPN;
 	unsigned int shift;
 
-	lockdep_assert_irqs_disabled();
+	/* Not lockdep, which loses track of interrupts inside a kprobe. */
+	VM_WARN_ON_ONCE(!irqs_disabled());
 
 	for (shift = PGDIR_SHIFT; shift >= PAGE_SHIFT; shift -= ilog2(PTRS_PER_PTE)) {
 		pte_t *ptep = (pte_t *)pfn_to_virt(pfn) + (addr >> shift) % PTRS_PER_PTE;

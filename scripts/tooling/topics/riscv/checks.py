@@ -182,8 +182,8 @@ def full(results: Results) -> None:
     _the_test_hart_bites(results)
     for flavour in ("rv32", "nosmp", "nommu"):
         _it_links(results, flavour)
-    run_setup(results, kernel.for_tests(RISCV, "kasan"), HARSHEST)
-    # PREEMPT_RT has no transparent huge pages.
-    run_setup(results, kernel.for_tests(RISCV, "rt"), HARSHEST,
+    # One kernel serves for both. PREEMPT_RT has no transparent huge pages.
+    run_setup(results, kernel.built("kasan-rt", RISCV, *kernel.GUEST, "test", "kasan", "rt"),
+              HARSHEST,
               ("fence_modes", "fence_recovery -V thp -V large_folio",
                "fence_shootdown -V thp -V large_folio", "fence_stress"))

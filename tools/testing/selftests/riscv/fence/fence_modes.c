@@ -7,6 +7,8 @@
 #include "fence_util.h"
 
 #define PAGES		256
+/* A page that waits in another CPU's LRU batch is copied, not reused. */
+#define REUSED_PAGES	(PAGES - 32)
 #define FILE_PAGES	4096
 /* The kernel forgives 128 beyond those that the skipped fences have paid for. */
 #define MAX_SPURIOUS	(FILE_PAGES / 8 + 128)
@@ -80,7 +82,6 @@ FIXTURE_TEARDOWN(harts)
 {
 }
 
-/* This comes first: afterwards every hart is in a mode that it will stay in. */
 TEST_F(harts, reading_a_file)
 {
 	int fd = make_file(FILE_PAGES * PAGE);
@@ -112,8 +113,12 @@ TEST_F(harts, first_touch)
 	for (int i = 0; i < nr_cpus(); i++) {
 		char *p = map_small(PAGES * PAGE);
 		int cpu = pin(i);
-		struct snapshot s = snapshot(cpu);
+		struct snapshot s;
 
+		/* A hart whose mode does not pay for this leaves it first. */
+		write_pages(map_small(PAGES * PAGE), PAGES * PAGE, 1);
+
+		s = snapshot(cpu);
 		write_pages(p, PAGES * PAGE, 1);
 		s = since(cpu, s);
 
@@ -147,7 +152,7 @@ TEST_F(harts, upgrade)
 			EXPECT_EQ(0, s.upgrade);
 			EXPECT_GE(s.skipped, PAGES);
 		} else {
-			EXPECT_GE(s.upgrade, PAGES);
+			EXPECT_GE(s.upgrade, REUSED_PAGES);
 			EXPECT_LT(s.upgrade + s.map + s.fault, 2 * PAGES);
 			EXPECT_LT(s.spurious, PAGES / 8);
 		}
