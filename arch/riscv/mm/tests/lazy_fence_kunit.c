@@ -230,7 +230,9 @@ static void nofault_read_in_a_kprobe(struct kunit *test)
 
 	fail_then_map(test);
 	probed_test = test;
-	probed_function();
+	/* lockdep misses that the breakpoint masks interrupts, and warns on any fault. */
+	scoped_guard(irqsave)
+		probed_function();
 	unregister_kprobe(&probe);
 	KUNIT_EXPECT_NULL(test, probed_test);
 }
