@@ -245,7 +245,6 @@ void swiotlb_area_take(struct io_tlb_bitmap *area, unsigned int index,
 	lockdep_assert_held(&area->lock);
 
 	bitmap_set(area->map, start, nslots);
-	area->cursor = end;
 	WRITE_ONCE(area->head, min_t(unsigned int, area->head, start));
 	WRITE_ONCE(area->tail, min_t(unsigned int, area->tail, area->nslots - end));
 	WRITE_ONCE(area->used, area->used + nslots);

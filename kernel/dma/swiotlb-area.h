@@ -78,9 +78,10 @@ static inline bool swiotlb_ever_fits(const struct io_tlb_fit *fit, unsigned int 
  * @nleaves:	Number of words in @map, rounded up to a power of two.
  * @used:	Number of bits set in @map.
  * @peak:	Highest value that @used has had.
- * @cursor:	Where the last allocation ended, relative to @base.
+ * @cursor:	Where a search that avoids the lowest slots goes on, from @base.
  * @head:	Free slots at the start of the area, up to IO_TLB_RUN_MAX.
  * @tail:	The same at its end.
+ * @rotate:	Hint that large buffers should avoid them. Needs no lock.
  * @nallocs:	Allocations that began here, for statistics.
  * @bounds:	Binary tree that leads a search past words without room.
  * @map:	A bit for each slot, set while the slot is mapped or cached.
@@ -93,8 +94,9 @@ struct io_tlb_bitmap {
 	unsigned int used;
 	unsigned int peak;
 	unsigned int cursor;
-	u16 head;
-	u16 tail;
+	u8 head;
+	u8 tail;
+	bool rotate;
 	unsigned long nallocs;
 	u16 *bounds;
 	unsigned long map[];

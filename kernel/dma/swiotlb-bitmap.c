@@ -13,6 +13,7 @@
 #include <linux/dma-direct.h>
 #include <linux/init.h>
 #include <linux/moduleparam.h>
+#include <linux/prefetch.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
@@ -310,7 +311,11 @@ static __always_inline bool find_mapping(struct io_tlb_pool *pool, phys_addr_t t
 					 struct io_tlb_mapping *map)
 {
 	unsigned int slot = (tlb_addr - pool->start) >> IO_TLB_SHIFT;
-	u32 layout = READ_ONCE(pool->state->descs[slot].layout);
+	u32 layout;
+
+	/* An unmap is near. If another CPU did the map, fetch the line just once. */
+	prefetchw(&pool->state->descs[slot]);
+	layout = READ_ONCE(pool->state->descs[slot].layout);
 
 	map->index = slot;
 	if (!FIELD_GET(DESC_NSLOTS, layout))
@@ -386,11 +391,12 @@ bad:
  * @pool:	Pool that holds @tlb_addr.
  * @tlb_addr:	Address of the mapping. As with the free lists, any address in
  *		the same slot will do.
+ * @was_read:	This CPU has probably just read the buffer.
  *
  * Return: %false if no mapping starts there.
  */
 bool swiotlb_bitmap_release(struct device *dev, struct io_tlb_pool *pool,
-			    phys_addr_t tlb_addr)
+			    phys_addr_t tlb_addr, bool was_read)
 {
 	struct io_tlb_mapping map;
 	unsigned int state = 0;
@@ -410,6 +416,6 @@ bool swiotlb_bitmap_release(struct device *dev, struct io_tlb_pool *pool,
 	if (unlikely(state & DESC_COUNTED))
 		swiotlb_count_used(dev->dma_io_tlb_mem, -map.nslots);
 	if (!swiotlb_cache_put(&pool->state->caches, map.index, map.nslots))
-		swiotlb_space_free(&pool->state->space, map.index, map.nslots);
+		swiotlb_space_free(&pool->state->space, map.index, map.nslots, was_read);
 	return true;
 }

@@ -34,7 +34,7 @@ int swiotlb_bitmap_find_transient(struct device *dev, struct io_tlb_pool *pool,
 phys_addr_t swiotlb_bitmap_find_orig(struct device *dev, struct io_tlb_pool *pool,
 				     phys_addr_t tlb_addr, size_t *room);
 bool swiotlb_bitmap_release(struct device *dev, struct io_tlb_pool *pool,
-			    phys_addr_t tlb_addr);
+			    phys_addr_t tlb_addr, bool was_read);
 unsigned long swiotlb_bitmap_used(struct io_tlb_mem *mem);
 unsigned long swiotlb_bitmap_hiwater(struct io_tlb_mem *mem);
 

@@ -51,12 +51,17 @@ static void halve(struct io_tlb_caches *caches, struct io_tlb_cache *cache,
 	smp_store_release(&cache->nslots, cache->nslots - old * (size + 1));
 }
 
-/* Make room in this CPU's cache, as its user, for @nslots of @limit slots. */
-void swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
+/* Make room in this CPU's cache, as its user, if that pays. @nslots is within @limit. */
+bool swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
 			     unsigned int limit)
 {
 	struct io_tlb_cache *cache = this_cpu_ptr(caches->cpu);
 	unsigned int size;
+
+	/* Giving back a handful costs more than freeing the newcomer. */
+	if (limit < 8 * nslots && cache->count[nslots - 1] &&
+	    cache->count[nslots - 1] < IO_TLB_CACHE_DEPTH)
+		return false;
 
 	guard(spinlock_irqsave)(&cache->lock);
 
@@ -65,7 +70,9 @@ void swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
 
 	while (held(cache) + nslots > limit)
 		for (size = 0; size < IO_TLB_CACHE_SIZES; size++)
-			halve(caches, cache, size);
+			if (cache->count[size])
+				halve(caches, cache, size);
+	return true;
 }
 
 /* Empty the cache of @cpu, which may be in use, if it holds over @limit slots. */
@@ -85,7 +92,7 @@ static void drain_cpu(struct io_tlb_caches *caches, unsigned int cpu, unsigned i
 			unsigned int index = xchg(&cache->stack[size][i], IO_TLB_HOLE);
 
 			if (index != IO_TLB_HOLE) {
-				swiotlb_space_free(caches->space, index, size + 1);
+				swiotlb_space_free_bulk(caches->space, &index, 1, size + 1);
 				nslots += size + 1;
 			}
 		}

@@ -76,7 +76,7 @@ struct io_tlb_caches {
 
 void swiotlb_cache_init(struct io_tlb_caches *caches, struct io_tlb_space *space);
 void swiotlb_cache_exit(struct io_tlb_caches *caches);
-void swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
+bool swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
 			     unsigned int limit);
 void swiotlb_cache_drain(struct io_tlb_caches *caches);
 unsigned long swiotlb_cache_slots(struct io_tlb_caches *caches);
@@ -187,8 +187,9 @@ static __always_inline bool swiotlb_cache_put(struct io_tlb_caches *caches,
 	}
 
 	if (unlikely(cache->count[size] == IO_TLB_CACHE_DEPTH ||
-		     cache->nslots - READ_ONCE(cache->drained) + nslots > limit))
-		swiotlb_cache_make_room(caches, nslots, limit);
+		     cache->nslots - READ_ONCE(cache->drained) + nslots > limit) &&
+	    !swiotlb_cache_make_room(caches, nslots, limit))
+		return false;
 
 	count = cache->count[size];
 	WRITE_ONCE(cache->nslots, cache->nslots + nslots);

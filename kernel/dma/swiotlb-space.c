@@ -5,9 +5,19 @@
  */
 
 #include <linux/lockdep.h>
+#include <linux/sizes.h>
 #include <linux/smp.h>
 
 #include "swiotlb-space.h"
+
+/*
+ * The slots that were freed last are the fastest to fill, unless another CPU has
+ * just read them: each line must then be taken from its cache. While that is so,
+ * large buffers take turns in a window of a few times a core's cache. Small ones
+ * stay packed, because they are the ones that fragment a pool.
+ */
+#define ROTATE_MIN	(SZ_32K / IO_TLB_SIZE)
+#define ROTATE_WINDOW	(SZ_4M / IO_TLB_SIZE)
 
 /* Bytes that swiotlb_space_init() needs at @areas. */
 size_t swiotlb_space_size(unsigned int nslots, unsigned int nareas)
@@ -32,23 +42,33 @@ void swiotlb_space_init(struct io_tlb_space *space, void *areas,
 				  space->area_nslots);
 }
 
+static unsigned int own_area(struct io_tlb_space *space)
+{
+	return raw_smp_processor_id() & (space->nareas - 1);
+}
+
 static int alloc_in_area(struct io_tlb_space *space, struct io_tlb_bitmap *area,
 			 const struct io_tlb_fit *fit)
 {
 	int index = -1;
+	bool rotate;
 
 	if (!swiotlb_area_may_fit(area, fit))
 		return -1;
 
 	guard(spinlock_irqsave)(&area->lock);
 
-	if (space->delay_reuse && area->cursor < area->nslots)
+	rotate = space->delay_reuse || (fit->nslots >= ROTATE_MIN && READ_ONCE(area->rotate));
+	if (rotate && area->cursor < area->nslots &&
+	    (space->delay_reuse || area->cursor < ROTATE_WINDOW))
 		index = swiotlb_area_search(area, fit, area->cursor);
 	if (index < 0)
 		index = swiotlb_area_search(area, fit, 0);
 	if (index >= 0) {
 		swiotlb_area_take(area, index, fit->nslots);
 		WRITE_ONCE(area->nallocs, area->nallocs + 1);
+		if (rotate)
+			area->cursor = index - area->base + fit->nslots;
 	}
 	return index;
 }
@@ -64,7 +84,7 @@ static int alloc_in_area(struct io_tlb_space *space, struct io_tlb_bitmap *area,
 int swiotlb_space_alloc(struct io_tlb_space *space,
 			const struct io_tlb_fit *fit, unsigned int nareas)
 {
-	unsigned int nr = raw_smp_processor_id() & (space->nareas - 1);
+	unsigned int nr = own_area(space);
 
 	if (fit->nslots > space->area_nslots)
 		return -1;
@@ -188,9 +208,14 @@ void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *ind
 	}
 }
 
+/* Free one allocation. @was_read says that its data is in this CPU's cache. */
 void swiotlb_space_free(struct io_tlb_space *space, unsigned int index,
-			unsigned int nslots)
+			unsigned int nslots, bool was_read)
 {
+	unsigned int nr = index / space->area_nslots;
+
+	if (nslots >= ROTATE_MIN)
+		WRITE_ONCE(swiotlb_area(space, nr)->rotate, was_read && nr != own_area(space));
 	swiotlb_space_free_bulk(space, &index, 1, nslots);
 }
 

@@ -14,7 +14,7 @@
  * @area_size:	Distance between two areas, in bytes.
  * @nareas:	Number of areas. If there are several, each is whole segments.
  * @area_nslots: Number of slots in each.
- * @delay_reuse: Search on from the last allocation, not from the lowest slot.
+ * @delay_reuse: Always search on from the last allocation, not from the lowest slot.
  * @span_lock:	Held to lock several areas.
  *
  * Lock order: either one CPU's cache and then one area, or @span_lock and then
@@ -46,7 +46,7 @@ int swiotlb_space_alloc_across(struct io_tlb_space *space,
 void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *indices,
 			     unsigned int count, unsigned int nslots);
 void swiotlb_space_free(struct io_tlb_space *space, unsigned int index,
-			unsigned int nslots);
+			unsigned int nslots, bool was_read);
 unsigned int swiotlb_space_longest_run(struct io_tlb_space *space);
 
 #endif /* _KERNEL_DMA_SWIOTLB_SPACE_H */

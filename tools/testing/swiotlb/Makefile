@@ -28,7 +28,7 @@ EMPTY := $(patsubst %,$(OUTPUT)/include/%.h,trace/events/swiotlb kunit/test-bug 
 	atomic bug cache cc_platform cleanup cpuhotplug cpumask ctype debugfs device dma-direct \
 	dma-direction dma-map-ops dma-mapping gfp highmem init io iommu-helper kmsan-checks \
 	lockdep memblock minmax mm moduleparam mutex of of_fdt of_reserved_mem percpu pfn \
-	preempt ratelimit rculist rcupdate scatterlist sched seq_file set_memory slab smp spinlock swiotlb \
+	preempt prefetch ratelimit rculist rcupdate scatterlist sched seq_file set_memory slab smp spinlock swiotlb \
 	workqueue))
 
 $(EMPTY):

@@ -106,6 +106,28 @@ TEST(caches_follow_cpu_hotplug)
 	EXPECT_EQ(1024, fill(1));
 }
 
+TEST(large_buffers_rotate_while_another_cpu_reads_them)
+{
+	phys_addr_t addr, highest = 0;
+	unsigned int i;
+
+	boot(.cpus = 2, .nslabs = SLOTS(SZ_32M));
+	for (i = 0; i < 200; i++) {
+		shim_cpu = 0;
+		addr = map(data, SZ_64K);
+		highest = max(highest, addr);
+		shim_cpu = 1;
+		unmap(addr, SZ_64K);
+	}
+	EXPECT_LE(slot(SLOTS(SZ_2M)), highest);
+	EXPECT_GE(slot(SLOTS(SZ_4M)), highest);
+
+	shim_cpu = 0;
+	EXPECT_EQ(slot(0), map(data, SZ_4K));
+	unmap(map(data, SZ_64K), SZ_64K);
+	EXPECT_EQ(slot(2), map(data, SZ_64K));
+}
+
 TEST(failures_name_their_cause)
 {
 	unsigned int i;

@@ -82,6 +82,13 @@ static inline int set_memory_decrypted(unsigned long addr, int npages)
 void memcpy_from_page(void *to, struct page *page, size_t offset, size_t size);
 void memcpy_to_page(struct page *page, size_t offset, const void *from, size_t size);
 
+static inline void prefetchw(const void *p)
+{
+#ifdef __x86_64__
+	asm volatile("prefetchw %0" : : "m" (*(const char *)p));
+#endif
+}
+
 #ifdef SHIM_BENCH
 void *shim_memcpy(void *to, const void *from, size_t size);
 #define memcpy			shim_memcpy
