@@ -70,15 +70,17 @@ void swiotlb_bitmap_add_pool(struct io_tlb_mem *mem, struct io_tlb_pool *pool)
 {
 	struct io_tlb_state *state = pool->state;
 
+	WRITE_ONCE(pool->active, true);
 	if (!slab_is_available()) {
 		early_mem = mem;
 		return;
 	}
 
-	state->space.delay_reuse = delay_reuse;
-	if (!delay_reuse)
+	if (delay_reuse)
+		swiotlb_space_delay_reuse(&state->space);
+	else
 		swiotlb_cache_init(&state->caches, &state->space);
-	if (track_hiwater)
+	if (track_hiwater && pool == &mem->defpool)
 		swiotlb_bitmap_track_hiwater(mem, true);
 }
 
@@ -92,6 +94,10 @@ early_initcall(swiotlb_bitmap_add_early_pool);
 
 void swiotlb_bitmap_del_pool(struct io_tlb_pool *pool)
 {
+	/* swiotlb_next_pool() finds the default pool without the list. */
+	WRITE_ONCE(pool->active, false);
+	if (IS_ENABLED(CONFIG_SWIOTLB_DYNAMIC))
+		synchronize_rcu();
 	swiotlb_cache_exit(&pool->state->caches);
 }
 

@@ -50,19 +50,24 @@ void swiotlb_bitmap_track_hiwater(struct io_tlb_mem *mem, bool on)
 	if (mem->track_hiwater == on)
 		return;
 	WRITE_ONCE(mem->track_hiwater, on);
-	if (!on)
+	if (!on) {
+		/* swiotlb_bitmap_hiwater() now adds the areas' peaks itself. */
+		atomic_long_set(&mem->used_hiwater,
+				max_t(long, atomic_long_read(&mem->used_hiwater) -
+					    swiotlb_area_totals(mem).peak, 0));
 		return;
+	}
 
 	/* Wait for the maps that saw it off, in swiotlb_bitmap_publish(). */
 	synchronize_rcu();
 
-	atomic_long_set(&mem->used_hiwater, atomic_long_read(&mem->total_used));
 	while ((pool = next_lasting_pool(mem, pool))) {
 		for (i = 0; i < pool->nslabs; i++) {
 			count_mapping(mem, &pool->state->descs[i]);
 			cond_resched();
 		}
 	}
+	atomic_long_set(&mem->used_hiwater, atomic_long_read(&mem->total_used));
 }
 
 /**

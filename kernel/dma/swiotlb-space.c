@@ -14,7 +14,7 @@
  * The slots that were freed last are the fastest to fill, unless another CPU has
  * just read them: each line must then be taken from its cache. While that is so,
  * large buffers take turns in a window of a few times a core's cache. Small ones
- * stay packed, because they are the ones that fragment a pool.
+ * stay packed, and three quarters of the area stay clear, to bound fragmentation.
  */
 #define ROTATE_MIN	(SZ_32K / IO_TLB_SIZE)
 #define ROTATE_WINDOW	(SZ_4M / IO_TLB_SIZE)
@@ -34,12 +34,20 @@ void swiotlb_space_init(struct io_tlb_space *space, void *areas,
 	space->nareas = nareas;
 	space->area_nslots = nslots / nareas;
 	space->area_size = swiotlb_area_size(space->area_nslots);
+	space->window = min_t(unsigned int, ROTATE_WINDOW, space->area_nslots / 4);
 	space->delay_reuse = false;
 	spin_lock_init(&space->span_lock);
 
 	for (i = 0; i < nareas; i++)
 		swiotlb_area_init(swiotlb_area(space, i), i * space->area_nslots,
 				  space->area_nslots);
+}
+
+/* Go round the whole area before a slot is used again. */
+void swiotlb_space_delay_reuse(struct io_tlb_space *space)
+{
+	space->window = space->area_nslots;
+	space->delay_reuse = true;
 }
 
 static unsigned int own_area(struct io_tlb_space *space)
@@ -59,8 +67,7 @@ static int alloc_in_area(struct io_tlb_space *space, struct io_tlb_bitmap *area,
 	guard(spinlock_irqsave)(&area->lock);
 
 	rotate = space->delay_reuse || (fit->nslots >= ROTATE_MIN && READ_ONCE(area->rotate));
-	if (rotate && area->cursor < area->nslots &&
-	    (space->delay_reuse || area->cursor < ROTATE_WINDOW))
+	if (rotate && area->cursor < space->window)
 		index = swiotlb_area_search(area, fit, area->cursor);
 	if (index < 0)
 		index = swiotlb_area_search(area, fit, 0);

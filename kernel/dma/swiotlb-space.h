@@ -14,7 +14,8 @@
  * @area_size:	Distance between two areas, in bytes.
  * @nareas:	Number of areas. If there are several, each is whole segments.
  * @area_nslots: Number of slots in each.
- * @delay_reuse: Always search on from the last allocation, not from the lowest slot.
+ * @window:	Slots at the start of each area through which allocations rotate.
+ * @delay_reuse: All allocations rotate.
  * @span_lock:	Held to lock several areas.
  *
  * Lock order: either one CPU's cache and then one area, or @span_lock and then
@@ -25,6 +26,7 @@ struct io_tlb_space {
 	unsigned int area_size;
 	unsigned int nareas;
 	unsigned int area_nslots;
+	unsigned int window;
 	bool delay_reuse;
 
 	spinlock_t span_lock ____cacheline_aligned_in_smp;
@@ -39,6 +41,7 @@ static inline struct io_tlb_bitmap *swiotlb_area(struct io_tlb_space *space,
 size_t swiotlb_space_size(unsigned int nslots, unsigned int nareas);
 void swiotlb_space_init(struct io_tlb_space *space, void *areas,
 			unsigned int nslots, unsigned int nareas);
+void swiotlb_space_delay_reuse(struct io_tlb_space *space);
 int swiotlb_space_alloc(struct io_tlb_space *space,
 			const struct io_tlb_fit *fit, unsigned int nareas);
 int swiotlb_space_alloc_across(struct io_tlb_space *space,

@@ -67,7 +67,7 @@ static inline struct io_tlb_pool *swiotlb_next_pool(struct io_tlb_mem *mem,
 {
 	struct list_head *prev = &mem->pools;
 
-	if (!pool && mem->defpool.nslabs)
+	if (!pool && READ_ONCE(mem->defpool.active))
 		return &mem->defpool;
 	if (pool && pool != &mem->defpool)
 		prev = &pool->node;

@@ -111,7 +111,7 @@ TEST(large_buffers_rotate_while_another_cpu_reads_them)
 	phys_addr_t addr, highest = 0;
 	unsigned int i;
 
-	boot(.cpus = 2, .nslabs = SLOTS(SZ_32M));
+	boot(.cpus = 2, .nslabs = SLOTS(SZ_16M));
 	for (i = 0; i < 200; i++) {
 		shim_cpu = 0;
 		addr = map(data, SZ_64K);
@@ -119,8 +119,8 @@ TEST(large_buffers_rotate_while_another_cpu_reads_them)
 		shim_cpu = 1;
 		unmap(addr, SZ_64K);
 	}
-	EXPECT_LE(slot(SLOTS(SZ_2M)), highest);
-	EXPECT_GE(slot(SLOTS(SZ_4M)), highest);
+	EXPECT_LE(slot(SLOTS(SZ_1M)), highest);
+	EXPECT_GE(slot(SLOTS(SZ_2M)), highest);
 
 	shim_cpu = 0;
 	EXPECT_EQ(slot(0), map(data, SZ_4K));
@@ -189,6 +189,11 @@ TEST(high_water_mark_is_exact_from_boot)
 	for (shim_cpu = 0; shim_cpu < 2; shim_cpu++)
 		unmap(map(data, SZ_32K), 0);
 	EXPECT_EQ(SLOTS(SZ_32K), debugfs("io_tlb_used_hiwater"));
+
+	shim_cpu = 0;
+	fill(1);
+	ASSERT_EQ(0, shim_debugfs_write(dev, "io_tlb_track_hiwater", 0));
+	EXPECT_EQ(1024, debugfs("io_tlb_used_hiwater"));
 }
 
 TEST(delay_reuse_exposes_a_late_double_unmap)
@@ -222,7 +227,8 @@ TEST(transient_pool_bridges_to_a_lasting_one)
 	phys_addr_t addr;
 	long before;
 
-	boot(.cpus = 2, .nslabs = 1024);
+	boot(.cpus = 2, .nslabs = 1024, .param = "swiotlb.track_hiwater");
+	shim_debugfs_write(dev, "io_tlb_track_hiwater", 0);
 	ASSERT_EQ(1024, fill(1));
 	allow_growth();
 
@@ -241,6 +247,7 @@ TEST(transient_pool_bridges_to_a_lasting_one)
 	unmap(addr, 0);
 	EXPECT_EQ(addr, map(data, SZ_4K));
 	EXPECT_EQ(1, debugfs("cache_hits"));
+	EXPECT_EQ(0, debugfs("io_tlb_track_hiwater"));
 }
 
 /* A lasting pool might be too small for it, and each attempt would add another. */
