@@ -140,7 +140,8 @@ static void check_gauge(struct ahead_node *an, struct zone *zone, enum ahead_gau
  * @zone: The zone, which has unaccepted memory.
  * @order: The size of the block that is needed.
  *
- * Context: Interrupts on, which shows that no scheduler lock is held.
+ * Context: Any. Does nothing with interrupts off, when the caller may hold a
+ * scheduler lock.
  * Return: true if the caller may leave accepting to the workers.
  */
 bool accept_ahead(struct zone *zone, unsigned int order)
@@ -148,7 +149,7 @@ bool accept_ahead(struct zone *zone, unsigned int order)
 	/* Pairs with the release in add_node(). */
 	struct ahead_node *an = smp_load_acquire(&ahead_nodes[zone_to_nid(zone)]);
 
-	if (!an || !READ_ONCE(an->nr_workers))
+	if (!an || !READ_ONCE(an->nr_workers) || irqs_disabled())
 		return false;
 
 	check_gauge(an, zone, GAUGE_PAGES);

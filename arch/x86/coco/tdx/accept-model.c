@@ -25,7 +25,7 @@
 /* Real firmware leaves the low memory, where it loads the kernel, accepted. */
 #define ACCEPTED_BY_FIRMWARE	SZ_64M
 
-#define CALIBRATION_LOOPS	50000
+#define CALIBRATION_LOOPS	5000
 #define CALIBRATION_RUNS	200
 
 static struct sept_model sept;
@@ -53,15 +53,17 @@ bool tdx_accept_model_active(void)
 /*
  * A fixed amount of work rather than a delay: a vCPU that is off its core must
  * make no progress, or vCPUs would seem to accept in parallel on one core.
+ *
+ * A chain of multiplications waits on their latency alone. It runs at the same
+ * speed whatever the core's other thread is doing, and hides an emulator's cost
+ * for each loop.
  */
 static noinline void work(unsigned long loops)
 {
 	u64 x = loops;
 
-	while (loops--) {
-		x = (x ^ x >> 29) * GOLDEN_RATIO_64;
-		asm volatile("" : "+r" (x));
-	}
+	while (loops--)
+		asm volatile(".rept 16; imul %0, %0; .endr" : "+r" (x) : : "cc");
 }
 
 static void charge(unsigned long pages)
@@ -288,6 +290,7 @@ static int __init model_debugfs_init(void)
 
 	dir = debugfs_create_dir("tdx_accept_model", arch_debugfs_dir);
 	debugfs_create_u32("cost_ns", 0644, dir, &cost_ns);
+	debugfs_create_u32("busy", 0644, dir, &sept.busy);
 	debugfs_create_atomic_t("violations", 0444, dir, &violations);
 	debugfs_create_atomic_t("demotions", 0444, dir, &sept.demotions);
 	return 0;

@@ -20,7 +20,7 @@ ROUNDS = 3
 PACE_NS = 3 * COST_NS
 SIZES = (1, 2, 4, 8)
 # Room for what a stock kernel accepts while it boots, which is used up before timing.
-SPARE_GIB = 6
+SPARE_GIB = 2
 UPTIME = "$(cut -d' ' -f1 /proc/uptime)"
 
 Samples = dict[str, list[float]]
@@ -148,9 +148,7 @@ def _background() -> Iterator[Row]:
     guests = {side: model.guest(built, f"tdx all-accepted {side}", f"4k,cost={COST_NS}", gib=gib,
                                 append=f"accept_memory={mode}")
               for side, (built, mode) in modes.items()}
-    sides = _measure(guests, f"echo init {UPTIME}\n"
-                     "until grep -q 'Unaccepted: *0 kB' /proc/meminfo; do sleep 0.2; done\n"
-                     f"echo done {UPTIME}")
+    sides = _measure(guests, f"echo init {UPTIME}\n{model.UNTIL_ALL_ACCEPTED}echo done {UPTIME}")
     lazy = _measure({"lazy": model.guest(ours, "tdx lazy boot", f"4k,cost={COST_NS}", gib=gib)},
                     f"echo init {UPTIME}")["lazy"]["init"]
     yield Row("all-accepted", "s", "modelled", *_medians(sides, "done"),

@@ -16,6 +16,7 @@ MIB = 1 << 20
 # The model's default cost for each 4 KiB.
 COST_NS = 8000
 COUNTERS = "cat /sys/kernel/debug/unaccepted_memory /sys/kernel/debug/x86/tdx_accept\n"
+UNTIL_ALL_ACCEPTED = "until grep -q 'Unaccepted: *0 kB' /proc/meminfo; do sleep 0.2; done\n"
 # The flavours of the smallest kernel that runs the model.
 SMALL = ("small", "boot", "accept")
 # qemu64 has no 1 GiB pages.

@@ -45,11 +45,13 @@ def _kexec(results: Results, built: Kernel, tag: str = "") -> None:
         _ends_with(machine, "kexec_test 0x60000000", r": 0 violations at shutdown.*payload ran")
 
 
-def _fatal(results: Results, built: Kernel, what: str, options: str, pattern: str) -> None:
-    machine = model.guest(built, f"tdx {what} is fatal", f"{options},cost=0", gib=1, cpus=1,
-                          append="accept_memory=eager earlycon=uart8250,io,0x3f8")
+def _fatal(results: Results, built: Kernel, what: str, options: str, pattern: str,
+           setup: str = "") -> None:
+    machine = model.guest(built, f"tdx {what} is fatal", f"{options},cost=0", gib=1, cpus=1)
     with results.case(machine.title):
-        _ends_with(machine, "true", f"Kernel panic[^\n]*Failed to accept memory at {pattern}")
+        _ends_with(machine, f"{setup}\necho 1 >/sys/kernel/mm/accept_ahead/background\n"
+                   f"{model.UNTIL_ALL_ACCEPTED}",
+                   f"Kernel panic[^\n]*Failed to accept memory at {pattern}")
 
 
 def _huge_pages(results: Results, built: Kernel, options: str, **wanted: float) -> None:
@@ -154,8 +156,8 @@ def full(results: Results) -> None:
     _exhaust(results, built, "starved_workers", "2m,zero,cost=500")
     _ipi_chain(results, built)
     _huge_pages(results, built, "2m,1g", **{"1g_calls": 3, "1g_ok": 3})
-    _fatal(results, built, "endless busy", "2m,busy=4000000000",
-           "0x[0-9a-f]+: status 0x8000020[04]00000001")
+    _fatal(results, built, "endless busy", "2m", "0x[0-9a-f]+: status 0x8000020[04]00000001",
+           "echo 4000000000 >/sys/kernel/debug/x86/tdx_accept_model/busy")
     _not_started(results, built)
     _without_workers(results, built, "tdx eager", "accept_memory=eager")
 
