@@ -17,7 +17,9 @@ def kunit_uml(results: Results, kunitconfigs: Sequence[str], globs: Sequence[str
     """Build one UML kernel from these .kunitconfig files, and run the suites that match."""
     out = BUILD / "uml"
     kunit = [sys.executable, "-B", str(KUNIT)]
-    options = [f"--build_dir={out}", *(f"--kunitconfig={path}" for path in kunitconfigs)]
+    # kunit.py turns on UML's PCI, which warns at boot unless it has been given some ID.
+    options = [f"--build_dir={out}", "--kconfig_add=CONFIG_UML_PCI_OVER_VIRTIO_DEVICE_ID=1234",
+               *(f"--kunitconfig={path}" for path in kunitconfigs)]
     with results.case("KUnit under UML"), workspace.locked(out):
         kernel.need_tools(arch.X86)
         steps.step("Building uml", [*kunit, "build", *options, f"--jobs={settings.JOBS}"],

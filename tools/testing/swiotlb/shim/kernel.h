@@ -35,6 +35,11 @@
 
 #include "../../../../include/linux/cleanup.h"
 
+/* tools/include casts only the first operand of an expression. */
+#undef min_t
+#undef max_t
+#define min_t(type, a, b)	min((type)(a), (type)(b))
+#define max_t(type, a, b)	max((type)(a), (type)(b))
 #define min3(a, b, c)		min_t(typeof(a), min(a, b), c)
 #define max3(a, b, c)		max_t(typeof(a), max(a, b), c)
 #define order_base_2(n)		((n) > 1 ? ilog2((n) - 1) + 1 : 0)
