@@ -87,7 +87,7 @@ static inline bool swiotlb_ever_fits(const struct io_tlb_fit *fit, unsigned int 
  * @map:	A bit for each slot, set while the slot is mapped or cached.
  */
 struct io_tlb_bitmap {
-	spinlock_t lock;
+	spinlock_t lock;	/* for the order, see struct io_tlb_space */
 	unsigned int base;
 	unsigned int nslots;
 	unsigned int nleaves;

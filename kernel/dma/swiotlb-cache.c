@@ -56,6 +56,7 @@ bool swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
 			     unsigned int limit)
 {
 	struct io_tlb_cache *cache = this_cpu_ptr(caches->cpu);
+	unsigned long flags;
 	unsigned int size;
 
 	/* Giving back a handful costs more than freeing the newcomer. */
@@ -63,8 +64,7 @@ bool swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
 	    cache->count[nslots - 1] < IO_TLB_CACHE_DEPTH)
 		return false;
 
-	guard(spinlock_irqsave)(&cache->lock);
-
+	spin_lock_irqsave(&cache->lock, flags);
 	if (cache->count[nslots - 1] == IO_TLB_CACHE_DEPTH)
 		halve(caches, cache, nslots - 1);
 
@@ -72,6 +72,7 @@ bool swiotlb_cache_make_room(struct io_tlb_caches *caches, unsigned int nslots,
 		for (size = 0; size < IO_TLB_CACHE_SIZES; size++)
 			if (cache->count[size])
 				halve(caches, cache, size);
+	spin_unlock_irqrestore(&cache->lock, flags);
 	return true;
 }
 
@@ -80,12 +81,12 @@ static void drain_cpu(struct io_tlb_caches *caches, unsigned int cpu, unsigned i
 {
 	struct io_tlb_cache *cache = per_cpu_ptr(caches->cpu, cpu);
 	unsigned int nslots = 0, size, i;
+	unsigned long flags;
 
 	if (held(cache) <= limit)
 		return;
 
-	guard(spinlock_irqsave)(&cache->lock);
-
+	spin_lock_irqsave(&cache->lock, flags);
 	for (size = 0; size < IO_TLB_CACHE_SIZES; size++) {
 		/* Pairs with smp_store_release() in swiotlb_cache_put(). */
 		for (i = smp_load_acquire(&cache->count[size]); i--;) {
@@ -100,6 +101,7 @@ static void drain_cpu(struct io_tlb_caches *caches, unsigned int cpu, unsigned i
 
 	/* Pairs with smp_load_acquire() in held(). */
 	smp_store_release(&cache->drained, cache->drained + nslots);
+	spin_unlock_irqrestore(&cache->lock, flags);
 }
 
 /* On return, every buffer that was cached before the call is back in its area. */
@@ -153,7 +155,9 @@ void swiotlb_cache_init(struct io_tlb_caches *caches, struct io_tlb_space *space
 	struct io_tlb_cache __percpu *percpu;
 	unsigned int cpu;
 
-	percpu = fair_share(space) ? alloc_percpu(struct io_tlb_cache) : NULL;
+	if (!fair_share(space))
+		return;
+	percpu = alloc_percpu(struct io_tlb_cache);
 	if (!percpu)
 		return;
 

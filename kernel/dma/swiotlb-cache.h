@@ -56,7 +56,7 @@ struct io_tlb_cache {
 	unsigned int puts;
 	unsigned long hits;
 	u8 count[IO_TLB_CACHE_SIZES];
-	spinlock_t lock;
+	spinlock_t lock;	/* nests outside an area's */
 	unsigned int stack[IO_TLB_CACHE_SIZES][IO_TLB_CACHE_DEPTH];
 };
 

@@ -58,14 +58,14 @@ static unsigned int own_area(struct io_tlb_space *space)
 static int alloc_in_area(struct io_tlb_space *space, struct io_tlb_bitmap *area,
 			 const struct io_tlb_fit *fit)
 {
+	unsigned long flags;
 	int index = -1;
 	bool rotate;
 
 	if (!swiotlb_area_may_fit(area, fit))
 		return -1;
 
-	guard(spinlock_irqsave)(&area->lock);
-
+	spin_lock_irqsave(&area->lock, flags);
 	rotate = space->delay_reuse || (fit->nslots >= ROTATE_MIN && READ_ONCE(area->rotate));
 	if (rotate && area->cursor < space->window)
 		index = swiotlb_area_search(area, fit, area->cursor);
@@ -77,6 +77,7 @@ static int alloc_in_area(struct io_tlb_space *space, struct io_tlb_bitmap *area,
 		if (rotate)
 			area->cursor = index - area->base + fit->nslots;
 	}
+	spin_unlock_irqrestore(&area->lock, flags);
 	return index;
 }
 
@@ -114,6 +115,19 @@ static unsigned int slots_in_area(struct io_tlb_bitmap *area, unsigned int index
 	return min(end, area->base + area->nslots) - index;
 }
 
+/* Lock one of several areas. sparse cannot count the locks that a loop takes. */
+static void span_lock_area(struct io_tlb_space *space, struct io_tlb_bitmap *area)
+{
+	spin_lock_nest_lock(&area->lock, &space->span_lock);
+	__release(&area->lock);
+}
+
+static void span_unlock_area(struct io_tlb_bitmap *area)
+{
+	__acquire(&area->lock);
+	spin_unlock(&area->lock);
+}
+
 /* Allocate slots that start in area @first and end in a later one. */
 static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
 			   const struct io_tlb_fit *fit)
@@ -121,12 +135,13 @@ static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
 	struct io_tlb_bitmap *area = swiotlb_area(space, first);
 	unsigned int edge = area->base + area->nslots;
 	unsigned int last = first, index, end, nr;
+	unsigned long flags;
 	bool room;
 
-	guard(spinlock_irqsave)(&space->span_lock);
+	spin_lock_irqsave(&space->span_lock, flags);
 
 	/* The lowest start needs the least from the areas that follow. */
-	spin_lock_nest_lock(&area->lock, &space->span_lock);
+	span_lock_area(space, area);
 	index = swiotlb_next_fit(fit, edge - swiotlb_area_tail(area, fit->nslots - 1),
 				 edge);
 	end = index + fit->nslots;
@@ -136,7 +151,7 @@ static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
 		unsigned int nslots;
 
 		area = swiotlb_area(space, ++last);
-		spin_lock_nest_lock(&area->lock, &space->span_lock);
+		span_lock_area(space, area);
 		nslots = slots_in_area(area, edge, end);
 		room = swiotlb_area_head(area, nslots) == nslots;
 		edge += nslots;
@@ -150,8 +165,9 @@ static int alloc_from_tail(struct io_tlb_space *space, unsigned int first,
 			swiotlb_area_take(area, from, slots_in_area(area, from, end));
 			WRITE_ONCE(area->nallocs, area->nallocs + (nr == first));
 		}
-		spin_unlock(&area->lock);
+		span_unlock_area(area);
 	}
+	spin_unlock_irqrestore(&space->span_lock, flags);
 	return room ? index : -1;
 }
 
@@ -196,12 +212,13 @@ void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *ind
 			     unsigned int count, unsigned int nslots)
 {
 	unsigned int index = *indices, end = index + nslots;
+	unsigned long flags;
 
 	while (count) {
 		struct io_tlb_bitmap *area = swiotlb_area(space, index / space->area_nslots);
 
 		/* Keep the lock for as long as the slots are in this area. */
-		guard(spinlock_irqsave)(&area->lock);
+		spin_lock_irqsave(&area->lock, flags);
 		do {
 			unsigned int part = slots_in_area(area, index, end);
 
@@ -212,6 +229,7 @@ void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *ind
 				end = index + nslots;
 			}
 		} while (count && index - area->base < area->nslots);
+		spin_unlock_irqrestore(&area->lock, flags);
 	}
 }
 
@@ -230,13 +248,15 @@ void swiotlb_space_free(struct io_tlb_space *space, unsigned int index,
 unsigned int swiotlb_space_longest_run(struct io_tlb_space *space)
 {
 	struct io_tlb_runs runs = {};
+	unsigned long flags;
 	unsigned int nr;
 
 	for (nr = 0; nr < space->nareas; nr++) {
 		struct io_tlb_bitmap *area = swiotlb_area(space, nr);
 
-		guard(spinlock_irqsave)(&area->lock);
+		spin_lock_irqsave(&area->lock, flags);
 		swiotlb_area_runs(area, &runs);
+		spin_unlock_irqrestore(&area->lock, flags);
 	}
 	return runs.longest;
 }

@@ -48,10 +48,10 @@ BITMAP := $(addprefix swiotlb-,area bitmap cache debugfs space stats)
 OURS := -DCONFIG_SWIOTLB_BITMAP -DCONFIG_DEBUG_FS
 DYNAMIC := -DCONFIG_SWIOTLB_DYNAMIC
 EXTRAS := -DCONFIG_DEBUG_FS -DCONFIG_DMA_RESTRICTED_POOL -DCONFIG_HIGHMEM
-ASAN := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DSHIM_ASAN $(EXTRAS)
+ASAN := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_SHIM_ASAN $(EXTRAS)
 TSAN := -O1 -fsanitize=thread -Wno-tsan $(EXTRAS)
 # As a distro builds the kernel. Aligned code keeps the variants' luck equal.
-FAST := -O2 -fno-tree-vectorize -fstack-protector-strong -falign-functions=64 -DSHIM_BENCH
+FAST := -O2 -fno-tree-vectorize -fstack-protector-strong -falign-functions=64 -DCONFIG_SHIM_BENCH
 
 # Objects for one configuration: $(1) name, $(2) flags, $(3) swiotlb.c, $(4) other sources.
 define variant
@@ -78,7 +78,7 @@ $(eval $(call variant,ours,$(FAST) $(OURS),$(SWIOTLB),$(BITMAP) bench-load))
 $(eval $(call variant,ours_dynamic,$(FAST) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) bench-load))
 $(eval $(call variant,stock,$(FAST),$(STOCK),bench-load))
 $(eval $(call variant,stock_dynamic,$(FAST) $(DYNAMIC),$(STOCK),bench-load))
-$(eval $(call variant,copy,$(FAST) -DCOPY_ONLY,$(STOCK),bench-load))
+$(eval $(call variant,copy,$(FAST) -DCONFIG_COPY_ONLY,$(STOCK),bench-load))
 
 $(OUTPUT)/fuzz-clang: CC := clang
 

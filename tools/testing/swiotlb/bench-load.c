@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The benchmark's loads, built once for each contestant. With COPY_ONLY each
+ * The benchmark's loads, built once for each contestant. With CONFIG_COPY_ONLY each
  * buffer has a fixed bounce buffer, which gives the cost of the copy alone.
  */
 
@@ -94,7 +94,7 @@ static __always_inline void map_entry(struct worker *w, unsigned int i)
 		buf->size += random_below(&w->seed, buf->size);
 	}
 
-	if (IS_ENABLED(COPY_ONLY)) {
+	if (IS_ENABLED(CONFIG_COPY_ONLY)) {
 		size_t offset = w->c->flags & NVME ? data_offset(w, i) :
 				(size_t)i * ALIGN(w->stride, IO_TLB_SIZE);
 
@@ -109,7 +109,7 @@ static __always_inline void unmap_entry(struct worker *w, unsigned int i)
 {
 	struct buffer *buf = &w->ring[i];
 
-	if (!IS_ENABLED(COPY_ONLY))
+	if (!IS_ENABLED(CONFIG_COPY_ONLY))
 		unmap(buf, direction(w));
 	else if (w->c->flags & FROM_DEVICE)
 		memcpy(w->data + data_offset(w, i), phys_to_virt(buf->addr), buf->size);
@@ -297,7 +297,7 @@ static void boot(const struct bench_case *c, void *where)
 {
 	memory = where;
 	shim_low_memory = where;
-	if (IS_ENABLED(COPY_ONLY))
+	if (IS_ENABLED(CONFIG_COPY_ONLY))
 		return;
 
 	shim_boot(&(struct shim_machine) {

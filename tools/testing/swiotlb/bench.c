@@ -19,7 +19,7 @@
 #define KIB		1024
 #define HUGE_PAGE	(2UL << 20)
 #define ROUNDS		7
-#define TAIL_ROOM	(1 << 20)
+#define TAIL_ROOM	1000000
 
 enum { STOCK, OURS, COPY, SIDES };
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define BENCH_POOL_MAX		(1UL << 30)
+#define BENCH_POOL_MAX		(1024UL << 20)
 #define BENCH_THREAD_MEMORY	(32UL << 20)
 
 enum bench_flags {

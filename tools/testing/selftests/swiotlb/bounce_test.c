@@ -15,7 +15,7 @@
 
 #define DEBUGFS		"/sys/kernel/debug/swiotlb/"
 #define PAGE		4096
-#define MIB		(1 << 20)
+#define MIB		(1024 * 1024)
 #define SLOT		2048
 #define GUARD		0x5a
 #define MAX_THREADS	16
@@ -159,7 +159,8 @@ TEST_F(disk, high_water_mark)
 }
 
 struct worker {
-	FIXTURE_DATA(disk) *disk;
+	int fd, sector;
+	unsigned int seed;
 	pthread_t thread;
 	unsigned int nr;
 	bool same;
@@ -168,10 +169,10 @@ struct worker {
 static void *work(void *arg)
 {
 	struct worker *w = arg;
-	unsigned int seed = w->disk->seed + w->nr, sector = w->disk->sector, i;
+	unsigned int seed = w->seed, sector = w->sector, i;
 
 	for (w->same = true, i = 0; w->same && i < 150; i++)
-		w->same = round_trip(w->disk->fd, (off_t)w->nr * MIB,
+		w->same = round_trip(w->fd, (off_t)w->nr * MIB,
 				     rand_r(&seed) % PAGE / sector * sector,
 				     (1 + rand_r(&seed) % 40) * sector, &seed);
 	return NULL;
@@ -185,7 +186,7 @@ TEST_F(disk, all_cpus_at_once)
 	if (count > MAX_THREADS)
 		count = MAX_THREADS;
 	for (i = 0; i < count; i++) {
-		workers[i] = (struct worker) { .disk = self, .nr = i };
+		workers[i] = (struct worker) { self->fd, self->sector, self->seed + i, .nr = i };
 		ASSERT_EQ(0, pthread_create(&workers[i].thread, NULL, work, &workers[i]));
 	}
 	for (i = 0; i < count; i++) {

@@ -50,9 +50,11 @@ bool slab_is_available(void)
 	return slab_is_up;
 }
 
+typedef int (*initcall_t)(void);
+
 static void initcall(const char *level)
 {
-	int (*fn)(void) = lookup(level);
+	initcall_t fn = lookup(level);
 
 	assert(!fn || !fn());
 }

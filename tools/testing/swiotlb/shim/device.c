@@ -55,7 +55,7 @@ bool shim_ratelimit(struct shim_ratelimit *state)
 {
 	struct timespec now;
 
-	if (!IS_ENABLED(SHIM_BENCH))
+	if (!IS_ENABLED(CONFIG_SHIM_BENCH))
 		return true;
 
 	guard(spinlock_irqsave)(&state->lock);

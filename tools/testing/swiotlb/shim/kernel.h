@@ -23,15 +23,14 @@
 #include <linux/overflow.h>
 #include <linux/sizes.h>
 
-#define __cleanup(func)		__attribute__((__cleanup__(func)))
+#define __attr(what)		__attribute__((what))
+#define __aligned(bytes)	__attr(__aligned__(bytes))
+#define __cleanup(func)		__attr(__cleanup__(func))
 #define __UNIQUE_ID(prefix)	__PASTE(prefix, __COUNTER__)
 #define __percpu
 #define __init
 #define SMP_CACHE_BYTES		64
 #define ____cacheline_aligned_in_smp __aligned(SMP_CACHE_BYTES)
-#ifndef __aligned
-#define __aligned(bytes)	__attribute__((__aligned__(bytes)))
-#endif
 
 #include "../../../../include/linux/cleanup.h"
 
@@ -42,10 +41,9 @@
 #define max_t(type, a, b)	max((type)(a), (type)(b))
 #define min3(a, b, c)		min_t(typeof(a), min(a, b), c)
 #define max3(a, b, c)		max_t(typeof(a), max(a, b), c)
-#define order_base_2(n)		((n) > 1 ? ilog2((n) - 1) + 1 : 0)
+#define order_base_2(n)		__fls(2UL * (n) - 1)
 #define PTR_ALIGN(p, a)		((typeof(p))ALIGN((unsigned long)(p), (a)))
-#define struct_size_t(type, member, count) \
-	(sizeof(type) + sizeof(((type *)0)->member[0]) * (count))
+#define struct_size_t(type, member, count) offsetof(type, member[count])
 
 /* One instruction each in the kernel, but open-coded in tools/include. */
 #undef ffz

@@ -25,7 +25,7 @@ void *shim_reserve(size_t size)
 
 static void *allocate(size_t size, size_t align, int fill)
 {
-	bool huge = IS_ENABLED(SHIM_BENCH) && size >= SZ_256K;
+	bool huge = IS_ENABLED(CONFIG_SHIM_BENCH) && size >= SZ_256K;
 	void *p;
 
 	if (shim_fail_nth && !--shim_fail_nth)
@@ -76,7 +76,7 @@ void shim_free_sized(void *p, size_t size)
 {
 	if (p == shim_low_memory)
 		return;
-	if (IS_ENABLED(SHIM_ASAN))
+	if (IS_ENABLED(CONFIG_SHIM_ASAN))
 		assert(malloc_usable_size(p) == size);
 	shim_free(p);
 }
@@ -93,7 +93,7 @@ void memcpy_to_page(struct page *page, size_t offset, const void *from, size_t s
 	memcpy((void *)page + offset, from, size);
 }
 
-#ifdef SHIM_BENCH
+#ifdef CONFIG_SHIM_BENCH
 /* The kernel cannot use vector registers. On a CPU with FSRM it copies like this. */
 void *shim_memcpy(void *to, const void *from, size_t size)
 {

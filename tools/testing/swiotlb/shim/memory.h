@@ -4,7 +4,7 @@
 #define _SHIM_MEMORY_H
 
 #define PAGE_SHIFT		12
-#define PAGE_SIZE		(1UL << PAGE_SHIFT)
+#define PAGE_SIZE		BIT(PAGE_SHIFT)
 #define PAGE_MASK		(~(PAGE_SIZE - 1))
 #define PAGE_ALIGN(x)		ALIGN(x, PAGE_SIZE)
 #define PAGE_ALIGNED(x)		IS_ALIGNED(x, PAGE_SIZE)
@@ -61,7 +61,7 @@ void shim_free_sized(void *p, size_t size);
 #define kfree			shim_free
 #define kvfree			shim_free
 #define alloc_pages		shim_alloc_pages
-#define __get_free_pages	(unsigned long)shim_alloc_pages
+#define __get_free_pages(...)	((unsigned long)shim_alloc_pages(__VA_ARGS__))
 #define free_pages(addr, order)	shim_free_sized((void *)(addr), PAGE_SIZE << (order))
 #define __free_pages		free_pages
 #define memblock_alloc		shim_zalloc
@@ -82,14 +82,13 @@ static inline int set_memory_decrypted(unsigned long addr, int npages)
 void memcpy_from_page(void *to, struct page *page, size_t offset, size_t size);
 void memcpy_to_page(struct page *page, size_t offset, const void *from, size_t size);
 
-static inline void prefetchw(const void *p)
-{
 #ifdef __x86_64__
-	asm volatile("prefetchw %0" : : "m" (*(const char *)p));
+#define prefetchw(p)		({ asm volatile("prefetchw (%0)" : : "r" (p)); })
+#else
+#define prefetchw(p)		__builtin_prefetch(p, 1)
 #endif
-}
 
-#ifdef SHIM_BENCH
+#ifdef CONFIG_SHIM_BENCH
 void *shim_memcpy(void *to, const void *from, size_t size);
 #define memcpy			shim_memcpy
 #endif

@@ -84,13 +84,13 @@ void spin_unlock_irqrestore(spinlock_t *lock, unsigned long flags)
 
 void rcu_read_lock(void)
 {
-	if (!rcu_nesting++ && !IS_ENABLED(SHIM_BENCH))
+	if (!rcu_nesting++ && !IS_ENABLED(CONFIG_SHIM_BENCH))
 		pthread_rwlock_rdlock(&rcu_lock);
 }
 
 void rcu_read_unlock(void)
 {
-	if (!--rcu_nesting && !IS_ENABLED(SHIM_BENCH))
+	if (!--rcu_nesting && !IS_ENABLED(CONFIG_SHIM_BENCH))
 		pthread_rwlock_unlock(&rcu_lock);
 }
 

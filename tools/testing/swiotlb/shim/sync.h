@@ -16,12 +16,16 @@
 
 #undef smp_load_acquire
 #undef smp_store_release
+/* Builtins, which ThreadSanitizer understands. */
 #define smp_load_acquire(p)	__atomic_load_n(p, __ATOMIC_ACQUIRE)
+/* Likewise. */
 #define smp_store_release(p, v)	__atomic_store_n(p, v, __ATOMIC_RELEASE)
 
 #undef smp_mb
 #undef smp_rmb
+/* On x86-64 one locked instruction, as in the kernel. */
 #define smp_mb()		__atomic_thread_fence(__ATOMIC_SEQ_CST)
+/* On x86-64 no instruction. */
 #define smp_rmb()		__atomic_thread_fence(__ATOMIC_ACQUIRE)
 
 #define atomic_read(a)		READ_ONCE((a)->counter)
@@ -72,13 +76,13 @@ static inline bool shim_next_cpu(unsigned int *cpu, unsigned int *next)
 #define SHIM_PERCPU_UNIT	(5 * SZ_4K)
 #define per_cpu_ptr(p, cpu)	((typeof(p))((char *)(p) + (cpu) * SHIM_PERCPU_UNIT))
 #define this_cpu_ptr(p)		per_cpu_ptr(p, shim_cpu)
-#define alloc_percpu(type)	shim_zalloc(shim_nr_cpus * SHIM_PERCPU_UNIT, SZ_4K)
+#define alloc_percpu(...)	shim_zalloc(shim_nr_cpus * SHIM_PERCPU_UNIT, SZ_4K)
 #define free_percpu		shim_free
 
 /* In tests, threads may share a CPU. They then stand for interrupts. */
 static inline unsigned int shim_cpu_add(unsigned int *counter, unsigned int count)
 {
-	if (IS_ENABLED(SHIM_BENCH))
+	if (IS_ENABLED(CONFIG_SHIM_BENCH))
 		return *counter += count;
 	return __atomic_add_fetch(counter, count, __ATOMIC_ACQ_REL);
 }
@@ -91,10 +95,12 @@ struct shim_spinlock {
 };
 
 #define spinlock_t		struct shim_spinlock
-#define __SPIN_LOCK_UNLOCKED(name) {}
+#define __SPIN_LOCK_UNLOCKED(...) {}
 #define spin_lock_init(lock)	((lock)->locked = 0)
 #define spin_lock_irqsave(lock, flags) ((flags) = shim_lock_irqsave(lock))
 #define spin_lock_nest_lock(lock, outer) (lockdep_assert_held(outer), spin_lock(lock))
+#define __acquire(lock)		((void)(lock))
+#define __release(lock)		((void)(lock))
 #define local_irq_save(flags)	((flags) = 0)
 #define local_irq_restore(flags) ((void)(flags))
 
@@ -105,7 +111,7 @@ void spin_unlock_irqrestore(spinlock_t *lock, unsigned long flags);
 
 static inline void lockdep_assert_held(spinlock_t *lock)
 {
-	if (!IS_ENABLED(SHIM_BENCH))
+	if (!IS_ENABLED(CONFIG_SHIM_BENCH))
 		assert(READ_ONCE(lock->locked) == (int)shim_cpu + 1);
 }
 
@@ -126,7 +132,7 @@ void rcu_barrier(void);
 /* What matters about preemption here is that synchronize_rcu() waits for it. */
 static inline void shim_preempt_add(int count)
 {
-	if (IS_ENABLED(SHIM_BENCH))
+	if (IS_ENABLED(CONFIG_SHIM_BENCH))
 		WRITE_ONCE(shim_preempt_count, shim_preempt_count + count);
 	else if (count > 0)
 		rcu_read_lock();
@@ -158,9 +164,10 @@ DEFINE_LOCK_GUARD_1(spinlock_irqsave, spinlock_t, spin_lock_irqsave(_T->lock, _T
 
 struct work_struct {
 	void (*func)(struct work_struct *work);
+	const char *what;
 };
 
-#define __WORK_INITIALIZER(name, fn) { fn }
+#define __WORK_INITIALIZER(name, fn) { .func = fn, .what = #name }
 
 void schedule_work(struct work_struct *work);
 void cancel_work_sync(struct work_struct *work);
