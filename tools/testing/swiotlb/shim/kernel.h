@@ -23,9 +23,7 @@
 #include <linux/overflow.h>
 #include <linux/sizes.h>
 
-#define __attr(what)		__attribute__((what))
-#define __aligned(bytes)	__attr(__aligned__(bytes))
-#define __cleanup(func)		__attr(__cleanup__(func))
+#define __cleanup(func)		__attribute__((__cleanup__(func)))
 #define __UNIQUE_ID(prefix)	__PASTE(prefix, __COUNTER__)
 #define __percpu
 #define __init
