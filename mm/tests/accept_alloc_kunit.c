@@ -182,7 +182,7 @@ static void interrupts_off_callers_are_served(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, ok);
 }
 
-/* Leave more free pages than any watermark asks for, none of them in a block of ORDER. */
+/* Leave more free pages than any watermark asks for, all movable and below ORDER. */
 static void fragment(struct kunit *test)
 {
 	struct alloc_test *t = test->priv;
@@ -190,7 +190,7 @@ static void fragment(struct kunit *test)
 	LIST_HEAD(gaps);
 
 	for (; pages > 0; pages -= (1 << ORDER) - 1) {
-		struct page *page = take(t, GFP_TEST, ORDER);
+		struct page *page = take(t, GFP_TEST | __GFP_MOVABLE, ORDER);
 
 		if (!page)
 			break;
@@ -236,12 +236,36 @@ static void needed_blocks_are_accepted_at_once(struct kunit *test)
 	KUNIT_EXPECT_LE(test, t->accepted, 2 * ACCEPT_CHUNK_SIZE);
 }
 
+/* Neither a block that is missing, nor one that is stolen from another migratetype. */
+static void large_blocks_are_no_job_for_kswapd(struct kunit *test)
+{
+	struct alloc_test *t = test->priv;
+	int kswapd_order;
+	long boost;
+
+	set_workers(0);
+	fragment(test);
+
+	/* kswapd would reset both. */
+	preempt_disable();
+	take(t, GFP_OPTIONAL, ORDER);
+	kswapd_order = READ_ONCE(t->zone->zone_pgdat->kswapd_order);
+	for (int i = 0; i < SZ_8M / PAGE_SIZE; i++)
+		take(t, GFP_TEST, 0);
+	boost = t->zone->watermark_boost;
+	preempt_enable();
+
+	KUNIT_EXPECT_EQ(test, kswapd_order, 0);
+	KUNIT_EXPECT_EQ(test, boost, 0);
+}
+
 static struct kunit_case alloc_cases[] = {
 	KUNIT_CASE(a_probe_may_allocate),
 	KUNIT_CASE(interrupts_off_callers_are_spared),
 	KUNIT_CASE(interrupts_off_callers_are_served),
 	KUNIT_CASE_SLOW(optional_blocks_are_left_to_the_workers),
 	KUNIT_CASE_SLOW(needed_blocks_are_accepted_at_once),
+	KUNIT_CASE_SLOW(large_blocks_are_no_job_for_kswapd),
 	{}
 };
 

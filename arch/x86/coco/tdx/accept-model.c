@@ -30,7 +30,7 @@
 
 static struct sept_model sept;
 static struct efi_unaccepted_memory *table __ro_after_init;
-static bool zero __ro_after_init;
+static u32 zero;
 static bool requested __initdata;
 static u64 stale_gpa __initdata;
 
@@ -79,7 +79,9 @@ static void charge(unsigned long pages)
 /* One word of each cache line is enough to wreck data that was stored early. */
 static void init_pages(u64 gpa, unsigned long pages)
 {
-	for (u64 offset = 0; zero && offset < pages * SZ_4K; offset += L1_CACHE_BYTES)
+	u64 size = READ_ONCE(zero) ? pages * SZ_4K : 0;
+
+	for (u64 offset = 0; offset < size; offset += L1_CACHE_BYTES)
 		*(u64 *)__va(gpa + offset) = 0;
 	charge(pages);
 }
@@ -160,7 +162,7 @@ static int __init parse_option(char *opt)
 	else if (!strcmp(opt, "1g"))
 		sept.has_1g = true;
 	else if (!strcmp(opt, "zero"))
-		zero = true;
+		zero = 1;
 	else if (str_has_prefix(opt, "busy="))
 		return kstrtouint(opt + strlen("busy="), 0, &sept.busy);
 	else if (str_has_prefix(opt, "cost="))
@@ -290,6 +292,7 @@ static int __init model_debugfs_init(void)
 
 	dir = debugfs_create_dir("tdx_accept_model", arch_debugfs_dir);
 	debugfs_create_u32("cost_ns", 0644, dir, &cost_ns);
+	debugfs_create_u32("zero", 0644, dir, &zero);
 	debugfs_create_u32("busy", 0644, dir, &sept.busy);
 	debugfs_create_atomic_t("violations", 0444, dir, &violations);
 	debugfs_create_atomic_t("demotions", 0444, dir, &sept.demotions);

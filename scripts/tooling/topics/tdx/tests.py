@@ -39,8 +39,8 @@ def _kunit(results: Results, built: Kernel, tag: str = "") -> None:
                       KUNIT_GLOB)
 
 
-def _kexec(results: Results, built: Kernel, tag: str = "") -> None:
-    machine = model.guest(built, f"tdx kexec{tag}", "4k,cost=0", gib=2, cpus=4)
+def _kexec(results: Results, built: Kernel) -> None:
+    machine = model.guest(built, "tdx kexec", "4k,cost=0", gib=2, cpus=4)
     with results.case(machine.title):
         _ends_with(machine, "kexec_test 0x60000000", r": 0 violations at shutdown.*payload ran")
 

@@ -179,8 +179,10 @@ GUEST_TEST(workers_give_way_after_a_unit)
 	pin(0, 0);
 
 	/* Many units to a time slice, and turns that come round quickly. */
-	if (exists(MODEL))
-		set(MODEL "cost_ns", 0);
+	if (exists(MODEL)) {
+		set(MODEL "cost_ns", 500);
+		set(MODEL "zero", 0);
+	}
 	ASSERT_EQ(19, nice(19));
 	set(AHEAD "background", 1);
 

@@ -15,7 +15,7 @@
 #define TIMEOUT		200
 #define MAX_WORKERS	256
 
-enum { SET_BACKGROUND, SET_HORIZON, SET_WORKERS, SET_POOL, SET_COST };
+enum { SET_BACKGROUND, SET_HORIZON, SET_WORKERS, SET_POOL, SET_COST, SET_ZERO };
 
 /* Put back after each test. */
 static const char * const settings[] = {
@@ -24,6 +24,7 @@ static const char * const settings[] = {
 	[SET_WORKERS]		= AHEAD "max_workers",
 	[SET_POOL]		= "/sys/kernel/mm/" HUGE_PAGES,
 	[SET_COST]		= MODEL "cost_ns",
+	[SET_ZERO]		= MODEL "zero",
 };
 
 /* Fills in @pids and returns their number. @busy counts those that are awake. */
