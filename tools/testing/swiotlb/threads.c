@@ -128,7 +128,7 @@ TEST(trade_mappings)
 	EXPECT_EQ(dev->dma_io_tlb_mem->nslabs, fill(1));
 }
 
-/* The threads' shares add up to the whole pool, and they take turns to hold them in full. */
+/* The threads' shares add up to the whole pool, part of which lies in other CPUs' caches. */
 static void *take_share(void *cpu)
 {
 	phys_addr_t addr[1024 / THREADS];
@@ -141,7 +141,7 @@ static void *take_share(void *cpu)
 			atomic_long_inc(addr[i] == FAILED ? &refused : &mapped);
 		}
 		pthread_barrier_wait(&barrier);
-		shim_cpu = random() % THREADS;
+		shim_cpu = random() % shim_nr_cpus;
 		for (i = 0; i < ARRAY_SIZE(addr); i++)
 			if (addr[i] != FAILED)
 				unmap(addr[i], 0);
@@ -153,7 +153,7 @@ static void *take_share(void *cpu)
 
 TEST(caches_never_make_the_pool_full)
 {
-	boot(.cpus = THREADS, .nslabs = 1024);
+	boot(.cpus = 2 * THREADS, .nslabs = 1024);
 	run_threads(take_share, NULL);
 	EXPECT_EQ(0, atomic_long_read(&refused));
 }

@@ -99,8 +99,6 @@ struct shim_spinlock {
 #define spin_lock_init(lock)	((lock)->locked = 0)
 #define spin_lock_irqsave(lock, flags) ((flags) = shim_lock_irqsave(lock))
 #define spin_lock_nest_lock(lock, outer) (lockdep_assert_held(outer), spin_lock(lock))
-#define __acquire(lock)		((void)(lock))
-#define __release(lock)		((void)(lock))
 #define local_irq_save(flags)	((flags) = 0)
 #define local_irq_restore(flags) ((void)(flags))
 
