@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 CFLAGS += -O2 -Wall -pthread -isystem ../sgx/model -I../../../include
+ASFLAGS += -Wa,--noexecstack,-I../sgx
 LDLIBS += -lcrypto -ldl -lm
 
 ifneq ($(filter x86 x86_64,$(or $(ARCH),$(shell uname -m))),)
@@ -23,5 +24,5 @@ $(OUTPUT)/creep $(OUTPUT)/creep_test: $(OUTPUT)/samples.o $(OUTPUT)/trend.o
 $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(CC) $(CFLAGS) -c $< -o $@
 
-$(OUTPUT)/%.o: %.S $(LOCAL_HDRS)
-	$(CC) $(CFLAGS) -Wa,--noexecstack,-I../sgx -c $< -o $@
+$(OUTPUT)/enclave_code.o: enclave_code.S job.h
+	$(COMPILE.S) $< -o $@
