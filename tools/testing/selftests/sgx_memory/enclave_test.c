@@ -183,9 +183,10 @@ TEST_SGX(counters_follow_one_page)
 		before[i] = sgx_stat(names[i]);
 	ASSERT_EQ(enclave_grow(encl, 0, encl->heap, 1), 0);
 	ASSERT_EQ(enclave_trim(encl, 0, encl->heap, 1), 0);
-	for (i = 0; i < ARRAY_SIZE(names); i++)
+	for (i = 0; i < ARRAY_SIZE(names); i++) {
 		EXPECT_EQ(sgx_stat(names[i]), before[i] + 1)
 			TH_LOG("in %s", names[i]);
+	}
 }
 
 TEST_SGX(model_fails_the_nth_call)
@@ -201,9 +202,10 @@ TEST_SGX(model_fails_the_nth_call)
 	if (!have_model())
 		SKIP(return, "needs the model");
 
-	for (i = 0; i < ARRAY_SIZE(bad); i++)
+	for (i = 0; i < ARRAY_SIZE(bad); i++) {
 		EXPECT_EQ(inject(bad[i]), EINVAL)
 			TH_LOG("for '%s'", bad[i]);
+	}
 
 	ASSERT_EQ(enclave_build(encl, MIB, 0), 0);
 	ASSERT_EQ(madvise(encl->heap, MIB, MADV_RANDOM), 0);
