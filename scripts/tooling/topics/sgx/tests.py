@@ -12,6 +12,8 @@ from ...results import Results
 from ...steps import Failure
 from . import model
 
+# Each program's EPC. Some tests fill it, and swapping is slow under emulation.
+PROGRAMS = {"enclave_test": "4M", "tracking_test": "1M", "race_test": "4M"}
 # Each of these tests in race_test fails on the driver as the base has it.
 FAULTS = ("two_faults_add_one_page", "fault_in_the_gap_of_removal",
           "fault_in_the_gap_of_a_refused_tcs", "fault_waits_for_removal",
@@ -33,14 +35,19 @@ def _kernels_own(results: Results, built: Kernel, tag: str) -> None:
     _kselftest(results, machine, f"cd {directory} && ./test_sgx")
 
 
+def _program(results: Results, built: Kernel, name: str, tag: str = "", cpus: int = 2) -> None:
+    machine = model.guest(built, f"sgx {name}{tag}", name, epc=PROGRAMS[name], cpus=cpus)
+    _kselftest(results, machine, name)
+
+
 def _on_the_model(results: Results, built: Kernel, tag: str = "") -> None:
     machine = model.guest(built, f"sgx KUnit{tag}")
     # The driver warns about any failure of EPA, and one test injects such a failure.
     suites.kunit_qemu(results, dataclasses.replace(machine, expected_warning="sgx_alloc_va_page"),
                       "sgx_*")
     _kernels_own(results, built, tag)
-    for name, cpus in (("enclave_test", 2), ("tracking_test", 3), ("race_test", 4)):
-        _kselftest(results, model.guest(built, f"sgx {name}{tag}", name, cpus=cpus), name)
+    for name in PROGRAMS:
+        _program(results, built, name, tag)
 
 
 def _creep(results: Results, built: Kernel, mode: str, options: str, epc: str = "8M") -> None:
@@ -65,7 +72,7 @@ def _not_started(results: Results, built: Kernel, size: str, reason: str) -> Non
 def _faults_of_stock(results: Results) -> None:
     """The tests of the fixes must fail without them."""
     machine = model.guest(model.stock(), "sgx faults before their fixes", "race_test", "creep",
-                          cpus=4)
+                          cpus=3)
     with results.case(machine.title):
         outcome = machine.run("creep -n -m grow -s 2 -c 12; race_test "
                               + " ".join(f"-t {name}" for name in FAULTS), check=False)
@@ -87,5 +94,6 @@ def full(results: Results) -> None:
     _not_started(results, built, "8Q", "expected a size")
     _not_started(results, built, "64G", "not enough memory")
     _creep(results, built, "build", "-s 3 -c 10", epc="2M")
+    _program(results, built, "race_test", " on four CPUs", cpus=4)
     _faults_of_stock(results)
     _on_the_model(results, kernel.for_tests(X86, "kasan"), " with KASAN")
