@@ -71,8 +71,7 @@ def _not_started(results: Results, built: Kernel, size: str, reason: str) -> Non
 
 def _faults_of_stock(results: Results) -> None:
     """The tests of the fixes must fail without them."""
-    machine = model.guest(model.stock(), "sgx faults before their fixes", "race_test", "creep",
-                          cpus=3)
+    machine = model.guest(model.stock(), "sgx faults before their fixes", "race_test", "creep")
     with results.case(machine.title):
         outcome = machine.run("creep -n -m grow -s 2 -c 12; race_test "
                               + " ".join(f"-t {name}" for name in FAULTS), check=False)

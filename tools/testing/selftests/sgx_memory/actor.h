@@ -6,6 +6,7 @@
 #ifndef SGX_ACTOR_H
 #define SGX_ACTOR_H
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include "fixture.h"
 
@@ -18,16 +19,30 @@ struct actor {
 	unsigned long cmd;
 	size_t pages;
 
+	bool held;
 	long result;
 	bool finished;
 	pid_t tid;
 	pthread_t id;
 };
 
+/* Move this thread, and those that it goes on to start. */
+static inline bool move_to_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+
+	return !sched_setaffinity(0, sizeof(set), &set);
+}
+
 static inline void *actor_main(void *arg)
 {
 	struct actor *actor = arg;
 
+	if (actor->held)
+		move_to_cpu(1);
 	STORE(actor->tid, syscall(SYS_gettid));
 	actor->result = actor->act(actor);
 	STORE(actor->finished, true);
@@ -63,15 +78,27 @@ static inline bool is_blocked(pid_t tid)
 	return state == 'D';
 }
 
+/* The stacks are static, since mmap() would have to wait for a held fault. */
 static inline bool start(struct actor *actor)
 {
-	return !pthread_create(&actor->id, NULL, actor_main, actor);
+	static char stacks[NR_THREADS][256 * 1024] __aligned(PAGE_SIZE);
+	static unsigned int used;
+	pthread_attr_t attr;
+
+	return used < NR_THREADS && !pthread_attr_init(&attr) &&
+	       !pthread_attr_setstack(&attr, stacks[used++], sizeof(*stacks)) &&
+	       !pthread_create(&actor->id, &attr, actor_main, actor);
 }
 
-/* Start an actor, and wait until the model holds it as @plan says. */
+/*
+ * Start an actor on CPU 1, and wait until the model holds it as @plan says. The
+ * rest share CPU 0: with a CPU each, they would spin on its locks and not block.
+ */
 static inline bool start_held(struct actor *actor, const char *plan)
 {
-	return !inject(plan) && start(actor) && EVENTUALLY(nr_held() == 1);
+	actor->held = true;
+
+	return move_to_cpu(0) && !inject(plan) && start(actor) && EVENTUALLY(nr_held() == 1);
 }
 
 static inline bool start_blocked(struct actor *actor)

@@ -97,6 +97,7 @@ static void touch_in_gap(struct __test_metadata *_metadata, struct actor *actors
 	pid_t child;
 	int status;
 
+	ASSERT_TRUE(move_to_cpu(0));
 	child = fork();
 	if (!child) {
 		/* The parent cannot do the polling: its page faults may have to wait. */
@@ -257,6 +258,22 @@ TEST_SGX(interrupted_mmap)
 
 static unsigned long nr_removed;
 
+/* The driver takes one ioctl at a time, and turns the others away. */
+static struct outcome ioctl_in_turn(struct enclave *encl, unsigned long cmd, char *page,
+				    unsigned long arg)
+{
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	struct outcome outcome;
+
+	pthread_mutex_lock(&turn);
+	outcome = enclave_ioctl(encl, cmd, page, 1, arg);
+	if (cmd == SGX_IOC_ENCLAVE_REMOVE_PAGES)
+		nr_removed += outcome.pages;
+	pthread_mutex_unlock(&turn);
+
+	return outcome;
+}
+
 /* Any step may be out of turn and be refused, but no access may fail. */
 static long act_touch_and_trim(struct actor *actor)
 {
@@ -280,21 +297,20 @@ static long act_touch_and_trim(struct actor *actor)
 			result = enclave_grow(encl, actor->arg, page, 1);
 			break;
 		case 2:
-			outcome = enclave_ioctl(encl, SGX_IOC_ENCLAVE_MODIFY_TYPES, page, 1,
+			outcome = ioctl_in_turn(encl, SGX_IOC_ENCLAVE_MODIFY_TYPES, page,
 						SGX_PAGE_TYPE_TRIM);
 			break;
 		case 3:
 			result = enclave_do(encl, actor->arg, JOB_ACCEPT, page, 1, ACCEPT_TRIMMED);
 			break;
 		default:
-			outcome = enclave_ioctl(encl, SGX_IOC_ENCLAVE_REMOVE_PAGES, page, 1, 0);
-			__atomic_add_fetch(&nr_removed, outcome.pages, __ATOMIC_RELAXED);
+			outcome = ioctl_in_turn(encl, SGX_IOC_ENCLAVE_REMOVE_PAGES, page, 0);
 		}
 
 		if (result && result != SGX_PAGE_ATTRIBUTES_MISMATCH && result != SGX_NOT_TRACKED)
 			return result;
-		if (outcome.error && outcome.error != EBUSY && outcome.error != EFAULT &&
-		    outcome.error != EINVAL && outcome.error != EPERM)
+		if (outcome.error && outcome.error != EFAULT && outcome.error != EINVAL &&
+		    outcome.error != EPERM)
 			return outcome.error;
 	}
 
@@ -316,7 +332,7 @@ TEST_SGX(sixteen_threads_touch_and_trim)
 		EXPECT_EQ(finish(&actors[i]), 0);
 
 	TH_LOG("%lu pages were removed", nr_removed);
-	EXPECT_GT(nr_removed, 0);
+	EXPECT_GT(nr_removed, NR_OPERATIONS / 100);
 }
 
 TEST_HARNESS_MAIN
