@@ -84,7 +84,7 @@ def quick(results: Results) -> None:
     built = kernel.for_tests(X86)
     suites.native(results, "sgx creep_test", [model.programs() / "creep_test"])
     _on_the_model(results, built)
-    _creep(results, built, "build", "-s 1 -c 12")
+    _creep(results, built, "build", "-s 1 -c 12", epc="8M,sgx1")
     _creep(results, built, "grow", "-s 2 -c 12")
 
 

@@ -63,7 +63,7 @@ static void interrupt(int signal)
 	__atomic_store_n(&interrupted, 1, __ATOMIC_RELAXED);
 }
 
-static void build(struct enclave *encl)
+static void set_up(struct enclave *encl)
 {
 	if (enclave_build(encl, options.size, options.grow ? 0 : ENCLAVE_STATIC_HEAP))
 		ksft_exit_fail_perror("cannot build an enclave");
@@ -79,7 +79,7 @@ static void run_phase(struct enclave *encl, int phase)
 	else if (options.grow)
 		result = (phase ? enclave_trim : enclave_grow)(encl, 0, encl->heap, pages);
 	else
-		(phase ? enclave_destroy : build)(encl);
+		(phase ? enclave_destroy : set_up)(encl);
 
 	if (result)
 		ksft_exit_fail_msg("the phase %s failed with %ld\n", phases[options.grow][phase],
@@ -133,7 +133,7 @@ static void collect(struct samples *samples)
 		samples_add_column(samples, counters[i]);
 
 	/* The first build also signs the enclave, which no cycle should pay for. */
-	build(&encl);
+	set_up(&encl);
 	if (!options.grow)
 		enclave_destroy(&encl);
 	free_pages = sgx_stat("free_pages");
@@ -252,7 +252,7 @@ static void show_phases(const struct samples *samples)
 static void report(const char *what, enum verdict verdict, const struct trend *trend,
 		   const char *unit, bool counts)
 {
-	ksft_print_msg("%s: %s; slope %+.4g %s per cycle, 99%% confidence interval %+.4g to %+.4g\n",
+	ksft_print_msg("%s: %s; slope %+.4g %s per cycle, 99%% interval %+.4g to %+.4g\n",
 		       what, verdict_name(verdict), trend->slope, unit, trend->low, trend->high);
 
 	if (counts && verdict == VERDICT_NOISY)

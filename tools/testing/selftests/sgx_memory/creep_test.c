@@ -15,9 +15,13 @@ static double gaussian(unsigned short *seed)
 	return sqrt(-2 * log(1 - erand48(seed))) * cos(2 * M_PI * erand48(seed));
 }
 
-FIXTURE(series) {
+struct tally {
 	int verdicts[VERDICT_NOISY + 1];
 	int covered;
+};
+
+FIXTURE(series) {
+	struct tally tally;
 };
 
 FIXTURE_VARIANT(series) {
@@ -39,8 +43,8 @@ FIXTURE_TEARDOWN(series)
 }
 
 /* @noise drives the AR(1) process, so correlation makes a series noisier still. */
-static void judge_many(FIXTURE_DATA(series) *self, const FIXTURE_VARIANT(series) *variant,
-		       double noise, double drift)
+static void judge_many(struct tally *tally, double outliers, double correlation, double noise,
+		       double drift)
 {
 	double x[NR_SAMPLES], y[NR_SAMPLES], slope = drift / (NR_SAMPLES - 1), error;
 	unsigned short seed[3] = { 1, 2, 3 };
@@ -49,46 +53,46 @@ static void judge_many(FIXTURE_DATA(series) *self, const FIXTURE_VARIANT(series)
 
 	for (n = 0; n < NR_SERIES; n++) {
 		for (error = 0, i = 0; i < NR_SAMPLES; i++) {
-			error = variant->correlation * error + noise * gaussian(seed);
+			error = correlation * error + noise * gaussian(seed);
 			x[i] = i;
 			y[i] = 1 + slope * i + error;
-			if (erand48(seed) < variant->outliers)
+			if (erand48(seed) < outliers)
 				y[i] *= 1.5 + 10 * erand48(seed);
 		}
 		trend = trend_fit(x, y, NR_SAMPLES);
-		self->verdicts[trend_verdict(&trend, DRIFT / (NR_SAMPLES - 1))]++;
-		self->covered += trend.low <= slope && slope <= trend.high;
+		tally->verdicts[trend_verdict(&trend, DRIFT / (NR_SAMPLES - 1))]++;
+		tally->covered += trend.low <= slope && slope <= trend.high;
 	}
 	ksft_print_msg("of %d series: %d none, %d creep, %d too noisy; %d intervals were right\n",
-		       NR_SERIES, self->verdicts[VERDICT_NONE], self->verdicts[VERDICT_CREEP],
-		       self->verdicts[VERDICT_NOISY], self->covered);
+		       NR_SERIES, tally->verdicts[VERDICT_NONE], tally->verdicts[VERDICT_CREEP],
+		       tally->verdicts[VERDICT_NOISY], tally->covered);
 }
 
 TEST_F(series, finds_drift)
 {
-	judge_many(self, variant, 0.01, DRIFT);
-	EXPECT_GE(self->verdicts[VERDICT_CREEP], NR_SERIES * 95 / 100);
-	EXPECT_GE(self->covered, NR_SERIES * 98 / 100);
+	judge_many(&self->tally, variant->outliers, variant->correlation, 0.01, DRIFT);
+	EXPECT_GE(self->tally.verdicts[VERDICT_CREEP], NR_SERIES * 95 / 100);
+	EXPECT_GE(self->tally.covered, NR_SERIES * 98 / 100);
 }
 
 TEST_F(series, few_false_alarms)
 {
-	judge_many(self, variant, 0.01, 0);
-	EXPECT_LE(self->verdicts[VERDICT_CREEP], NR_SERIES / 100);
-	EXPECT_GE(self->verdicts[VERDICT_NONE], NR_SERIES * 95 / 100);
+	judge_many(&self->tally, variant->outliers, variant->correlation, 0.01, 0);
+	EXPECT_LE(self->tally.verdicts[VERDICT_CREEP], NR_SERIES / 100);
+	EXPECT_GE(self->tally.verdicts[VERDICT_NONE], NR_SERIES * 95 / 100);
 }
 
 TEST_F(series, faster_is_not_creep)
 {
-	judge_many(self, variant, 0.01, -DRIFT);
-	EXPECT_EQ(self->verdicts[VERDICT_NONE], NR_SERIES);
+	judge_many(&self->tally, variant->outliers, variant->correlation, 0.01, -DRIFT);
+	EXPECT_EQ(self->tally.verdicts[VERDICT_NONE], NR_SERIES);
 }
 
 TEST_F(series, admits_to_noise)
 {
-	judge_many(self, variant, 0.2, 0);
-	EXPECT_LE(self->verdicts[VERDICT_CREEP], NR_SERIES / 100);
-	EXPECT_GE(self->verdicts[VERDICT_NOISY], NR_SERIES * 90 / 100);
+	judge_many(&self->tally, variant->outliers, variant->correlation, 0.2, 0);
+	EXPECT_LE(self->tally.verdicts[VERDICT_CREEP], NR_SERIES / 100);
+	EXPECT_GE(self->tally.verdicts[VERDICT_NOISY], NR_SERIES * 90 / 100);
 }
 
 TEST(exact_series_of_every_length)

@@ -22,8 +22,6 @@
 
 enum { SEGMENT_TCS, SEGMENT_SSA, SEGMENT_CODE, SEGMENT_HEAP, NR_SEGMENTS };
 
-extern char enclave_code[];
-
 /* For sgx_enter_enclave(). */
 vdso_sgx_enter_enclave_t vdso_sgx_enter_enclave;
 

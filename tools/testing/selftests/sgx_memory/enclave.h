@@ -10,7 +10,7 @@
 #include "../sgx/defines.h"
 #include "job.h"
 
-#define MIB			(1UL << 20)
+#define MIB			0x100000UL
 #define PAGES(bytes)		((bytes) / PAGE_SIZE)
 
 #define SECINFO_RW		(SGX_SECINFO_R | SGX_SECINFO_W)

@@ -26,6 +26,8 @@
 
 #ifndef __ASSEMBLER__
 
+extern char enclave_code[];
+
 /* The job ends after @count pages, at the first @result, or when @stop is set. */
 struct job {
 	unsigned long op;

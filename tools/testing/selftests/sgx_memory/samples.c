@@ -133,7 +133,7 @@ static bool read_row(struct samples *samples, char *line)
 		/* Fractions are refused too: "1.234" may be a thousand and more. */
 		if (end == field || *end || !(row[i] >= 0 && row[i] < 0x1p64) ||
 		    row[i] != floor(row[i]))
-			return reject(samples, "%s is '%.40s', but must be a whole number from 0 up",
+			return reject(samples, "%s is '%.40s', not a whole number from 0 up",
 				      samples->names[i], field);
 	}
 	if (line || i < samples->nr_columns)

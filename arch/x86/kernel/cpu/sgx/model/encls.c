@@ -544,7 +544,8 @@ int sgx_model_encls(unsigned int leaf, unsigned long *rbx, unsigned long rcx,
 	struct operands op = { *rbx, rcx, rdx, sgx_epcm_of(rcx) };
 	int ret;
 
-	if (leaf >= ARRAY_SIZE(leaves) || !leaves[leaf].run)
+	if (leaf >= ARRAY_SIZE(leaves) || !leaves[leaf].run ||
+	    (leaf >= EAUG && !boot_cpu_has(X86_FEATURE_SGX2)))
 		return SGX_MODEL_GP;
 
 	ret = sgx_model_injected(leaf);

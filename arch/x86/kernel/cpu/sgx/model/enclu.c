@@ -359,11 +359,11 @@ static int run_leaf(struct sgx_model_cpu *cpu, struct pt_regs *regs, u32 leaf,
 int sgx_model_enclu(struct sgx_model_cpu *cpu, struct pt_regs *regs,
 		    struct sgx_model_stale *revoked)
 {
-	u32 leaf = regs->ax;
+	u32 leaf = regs->ax, last = boot_cpu_has(X86_FEATURE_SGX2) ? EACCEPTCOPY : EEXIT;
 	bool enters = leaf == EENTER || leaf == ERESUME;
 	int ret;
 
-	if (leaf < EENTER || leaf > EACCEPTCOPY || enters == !!cpu->encl)
+	if (leaf < EENTER || leaf > last || enters == !!cpu->encl)
 		return SGX_MODEL_GP;
 
 	ret = sgx_model_injected(SGX_MODEL_ENCLU(leaf));

@@ -217,8 +217,8 @@ static int revoke_pte(pte_t *ptep, unsigned long address, void *unused)
 /* Take back the current address space's grants in a range. May sleep. */
 void sgx_model_revoke(const struct sgx_model_stale *stale)
 {
+	VMA_ITERATOR(vmi, current->mm, stale->start);
 	struct mm_struct *mm = current->mm;
-	VMA_ITERATOR(vmi, mm, stale->start);
 	struct vm_area_struct *vma;
 	unsigned long start, end;
 

@@ -4,11 +4,11 @@
 #define pr_fmt(fmt) "sgx_model: " fmt
 
 #include <linux/cc_platform.h>
+#include <linux/cpufeature.h>
 #include <linux/debugfs.h>
 #include <linux/mm.h>
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
-#include <asm/cpufeature.h>
 #include <asm/ia32.h>
 #include "model.h"
 
@@ -29,8 +29,7 @@ void sgx_model_cpuid(u32 subleaf, u32 *eax, u32 *ebx, u32 *ecx, u32 *edx)
 
 	switch (subleaf) {
 	case 0:
-		/* SGX1 and SGX2 */
-		*eax = BIT(0) | BIT(1);
+		*eax = BIT(0) | boot_cpu_has(X86_FEATURE_SGX2) << 1;
 		*ebx = SGX_MISC_EXINFO;
 		*edx = SGX_MODEL_SIZE_BITS << 8;
 		break;
@@ -54,8 +53,8 @@ static const char * __init start_model(const char *arg)
 	char *end;
 
 	size = memparse(arg, &end);
-	if (*end || size < MIN_EPC_SIZE || !PAGE_ALIGNED(size))
-		return "expected a size of at least 1M, in whole pages";
+	if ((*end && strcmp(end, ",sgx1")) || size < MIN_EPC_SIZE || !PAGE_ALIGNED(size))
+		return "expected a size of at least 1M in whole pages, then at most ',sgx1'";
 	if (sgx_model_enabled)
 		return "the model has started already";
 
@@ -70,7 +69,8 @@ static const char * __init start_model(const char *arg)
 	setup_force_cpu_cap(X86_FEATURE_SGX);
 	setup_force_cpu_cap(X86_FEATURE_SGX_LC);
 	setup_force_cpu_cap(X86_FEATURE_SGX1);
-	setup_force_cpu_cap(X86_FEATURE_SGX2);
+	if (!*end)
+		setup_force_cpu_cap(X86_FEATURE_SGX2);
 	/* INT 0x80 and SYSENTER would enter the kernel without an AEX. */
 	ia32_disable();
 	sgx_model_enabled = true;

@@ -134,6 +134,19 @@ static void eldu_of_secs_fails(struct kunit *test)
 	EXPECT(free_epc_pages(), before);
 }
 
+/* The CPU has lost a page, as it does in suspend, and the reclaimer comes for it. */
+static void ewb_fails(struct kunit *test)
+{
+	struct rig *rig = rig_build(test);
+
+	EXPECT(__eremove(rig_epc(rig, RIG_TCS)), 0);
+	sgx_model_inject(EBLOCK, 1, PF);
+	rig_swap_out(rig, RIG_TCS);
+
+	EXPECT(rig_fault(rig, RIG_TCS), -EFAULT);
+	EXPECT(rig_fault(rig, RIG_SPARE), 0);
+}
+
 static void sgx2_ioctls_fail(struct kunit *test)
 {
 	struct rig *rig = rig_build(test);
@@ -205,6 +218,7 @@ static struct kunit_case driver_cases[] = {
 	KUNIT_CASE(eaug_fails),
 	KUNIT_CASE(eldu_fails),
 	KUNIT_CASE(eldu_of_secs_fails),
+	KUNIT_CASE(ewb_fails),
 	KUNIT_CASE(sgx2_ioctls_fail),
 	KUNIT_CASE(mm_add_fails),
 	KUNIT_CASE_SLOW(version_arrays_fit),
@@ -217,4 +231,5 @@ static struct kunit_suite driver_suite = {
 	.exit = rig_exit,
 	.test_cases = driver_cases,
 };
+
 kunit_test_suite(driver_suite);

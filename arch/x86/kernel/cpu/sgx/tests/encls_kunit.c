@@ -419,4 +419,5 @@ static struct kunit_suite encls_suite = {
 	.exit = rig_exit,
 	.test_cases = encls_cases,
 };
+
 kunit_test_suite(encls_suite);

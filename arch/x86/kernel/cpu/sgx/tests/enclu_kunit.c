@@ -217,7 +217,8 @@ static void eacceptcopy_and_emodpe_errors(struct kunit *test)
 	expect_fault(rig, rig_page_leaf(rig, EMODPE, RIG_TCS, 0), RIG_TCS, 0x8005);
 
 	*source = rig_addr(rig, RIG_SPARE);
-	EXPECT_WITH(*source, *source + 8, rig_page_leaf(rig, EACCEPTCOPY, RIG_HEAP, RIG_REG_RW), GP);
+	EXPECT_WITH(*source, *source + 8,
+		    rig_page_leaf(rig, EACCEPTCOPY, RIG_HEAP, RIG_REG_RW), GP);
 	EXPECT_WITH(*source, rig->user, rig_page_leaf(rig, EACCEPTCOPY, RIG_HEAP, RIG_REG_RW), GP);
 	EXPECT_WITH(*source, rig->base, rig_page_leaf(rig, EACCEPTCOPY, RIG_HEAP, RIG_REG_RW), PF);
 	EXPECT(rig_page_leaf(rig, EACCEPTCOPY, RIG_HEAP, SGX_SECINFO_TCS), GP);
@@ -251,4 +252,5 @@ static struct kunit_suite enclu_suite = {
 	.exit = rig_exit,
 	.test_cases = enclu_cases,
 };
+
 kunit_test_suite(enclu_suite);
