@@ -75,17 +75,17 @@ static void the_faulting_address_is_no_saving(struct kunit *test)
 
 	fence_policy_init(&p, FENCE_FAULT, false);
 	fence_policy_real_fault(&p, true);
-	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 16, 8), 7);
-	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 24, 8), 8);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 16, 8, 8), 7);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 24, 8, 8), 8);
 
 	/* A fault that maps nothing takes nothing from the next mapping. */
 	fence_policy_real_fault(&p, true);
 	fence_policy_after_fault(&p);
-	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 32, 8), 8);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 32, 8, 8), 8);
 
 	fence_policy_init(&p, FENCE_LAZY, false);
 	fence_policy_real_fault(&p, true);
-	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 16, 8), 8);
+	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 16, 8, 8), 8);
 }
 
 /* Returns how many of @nr spurious faults on @page caused a fallback. */
@@ -103,7 +103,7 @@ static void a_hart_falls_back_and_tries_again(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_FAULT, false);
-	fence_policy_skip(&p, 16, 16);
+	fence_policy_skip(&p, 16, 16, 16);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, BURST), 0);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 1);
 
@@ -118,7 +118,7 @@ static void a_forced_mode_never_falls_back(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_LAZY, true);
-	fence_policy_skip(&p, 16, 16);
+	fence_policy_skip(&p, 16, 16, 16);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 0);
 }
 
@@ -129,10 +129,24 @@ static void faults_that_pay_for_themselves_are_tolerated(struct kunit *test)
 
 	fence_policy_init(&p, FENCE_FAULT, false);
 	for (i = 0; i < 100 * BURST; i++) {
-		fence_policy_skip(&p, 16, FENCE_TRAP_COST);
+		fence_policy_skip(&p, 16, FENCE_TRAP_COST, FENCE_TRAP_COST);
 		fallbacks += charge(&p, 16, 1);
 	}
 	KUNIT_EXPECT_EQ(test, fallbacks, 0);
+}
+
+/* Eager mode would run one flush for each of these folios, so they pay for no trap. */
+static void a_long_range_earns_one_fence(struct kunit *test)
+{
+	struct fence_policy p;
+	int i, fallbacks = 0;
+
+	fence_policy_init(&p, FENCE_LAZY, false);
+	for (i = 0; i < BURST; i++) {
+		KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 128, 128, 1), 1);
+		fallbacks += charge(&p, 129, 7);
+	}
+	KUNIT_EXPECT_EQ(test, fallbacks, 1);
 }
 
 static void changes_by_other_harts_are_not_charged(struct kunit *test)
@@ -140,7 +154,7 @@ static void changes_by_other_harts_are_not_charged(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_UPGRADE, false);
-	fence_policy_skip(&p, 16, 16);
+	fence_policy_skip(&p, 16, 16, 16);
 	KUNIT_EXPECT_EQ(test, charge(&p, 15, 10 * BURST), 0);
 	KUNIT_EXPECT_EQ(test, charge(&p, 32, 10 * BURST), 0);
 }
@@ -151,8 +165,8 @@ static void a_caching_hart_is_charged_for_late_faults(struct kunit *test)
 	struct fence_policy p;
 
 	fence_policy_init(&p, FENCE_FAULT, false);
-	fence_policy_skip(&p, 16, 16);
-	fence_policy_skip(&p, 1024, 64 * 1024);
+	fence_policy_skip(&p, 16, 16, 16);
+	fence_policy_skip(&p, 1024, 64 * 1024, 64 * 1024);
 	KUNIT_EXPECT_EQ(test, charge(&p, 20, 10 * BURST), 1);
 }
 
@@ -169,7 +183,7 @@ static void interleaved_streams_cause_a_fallback(struct kunit *test)
 		for (at = 16; at < 16 * 16 && p.mode == mode; at += 16) {
 			for (i = 0; i < streams; i++) {
 				fence_policy_real_fault(&p, true);
-				fence_policy_skip(&p, at + i * apart, 16);
+				fence_policy_skip(&p, at + i * apart, 16, 16);
 				fence_policy_after_fault(&p);
 			}
 			for (i = 0; i < 7 * streams; i++)
@@ -224,7 +238,7 @@ static void model_real_fault(struct machine *m, unsigned int page)
 		for (i = 0; i < AROUND; i++)
 			model_fence(m, FENCE_PAGE, first + i);
 	} else {
-		fence_policy_skip(&m->policy, first, AROUND);
+		fence_policy_skip(&m->policy, first, AROUND, AROUND);
 	}
 	if (fence_policy_after_fault(&m->policy))
 		model_fence(m, FENCE_PAGE, page);
@@ -322,6 +336,7 @@ static struct kunit_case fence_policy_cases[] = {
 	KUNIT_CASE(a_hart_falls_back_and_tries_again),
 	KUNIT_CASE(a_forced_mode_never_falls_back),
 	KUNIT_CASE(faults_that_pay_for_themselves_are_tolerated),
+	KUNIT_CASE(a_long_range_earns_one_fence),
 	KUNIT_CASE(changes_by_other_harts_are_not_charged),
 	KUNIT_CASE(a_caching_hart_is_charged_for_late_faults),
 	KUNIT_CASE(interleaved_streams_cause_a_fallback),

@@ -93,23 +93,23 @@ static inline u32 *fence_policy_slot(struct fence_policy *p, u32 group)
 }
 
 /*
- * @nr entries from page number @page go without their fence. Returns how many
- * fences that saves, which is one less if the faulting address still gets its own.
+ * @nr entries from page number @page go without the @fences that they would take.
+ * Returns how many that saves: one less if the faulting address still gets its own.
  */
 static inline unsigned int fence_policy_skip(struct fence_policy *p, unsigned long page,
-					     unsigned int nr)
+					     unsigned int nr, unsigned int fences)
 {
 	unsigned long group;
 
 	for (group = page >> FENCE_GROUP_SHIFT; group << FENCE_GROUP_SHIFT < page + nr; group++)
 		*fence_policy_slot(p, group) = ~group;
 
-	if (p->fault_pending && nr) {
+	if (p->fault_pending && fences) {
 		p->fault_pending = false;
-		nr--;
+		fences--;
 	}
-	p->debt -= min(p->debt, nr);
-	return nr;
+	p->debt -= min(p->debt, fences);
+	return fences;
 }
 
 /* @nr entries became valid. Returns whether to fence them. */

@@ -14,26 +14,40 @@
 #include <linux/jhash.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
+#include <linux/mm_inline.h>
 #include <linux/printk.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
+#include <asm/cpufeature.h>
 #include <asm/fence_stats.h>
 #include <asm/lazy_fence.h>
 #include <asm/tlbflush.h>
 
+#include "fence_batch.h"
 #include "fence_policy.h"
 
 DEFINE_PER_CPU(struct fence_policy, riscv_fence_policy);
+atomic_t riscv_open_batches;
 
 static void skip_fences(unsigned long addr, unsigned int nr)
 {
 	struct fence_policy *policy = this_cpu_ptr(&riscv_fence_policy);
-	unsigned int saved = fence_policy_skip(policy, PFN_DOWN(addr), nr);
+	unsigned int fences = nr > tlb_flush_all_threshold ? 1 : nr;
 
-	/* A long range would have taken one flush, and its fault may take one still. */
-	if (nr > tlb_flush_all_threshold)
-		saved = saved == nr;
-	fence_stat_add(FENCE_STAT_SKIPPED, saved);
+	fence_stat_add(FENCE_STAT_SKIPPED, fence_policy_skip(policy, PFN_DOWN(addr), nr, fences));
+}
+
+/*
+ * An entry that looks new may replace one whose flush is still to come. A hart
+ * may keep both, and so miss its own write, with no fault to tell of it. Harts
+ * with Svvptc have never been fenced for that.
+ */
+static bool old_entries_may_linger(struct mm_struct *mm)
+{
+	if (riscv_has_extension_unlikely(RISCV_ISA_EXT_SVVPTC))
+		return false;
+	return mm_tlb_flush_pending(mm) || atomic_read_acquire(&riscv_open_batches);
 }
 
 /* In place of the fence in update_mmu_cache_range(). */
@@ -41,7 +55,7 @@ void lazy_fence_map(struct mm_struct *mm, unsigned long addr, unsigned int nr)
 {
 	guard(preempt)();
 
-	if (fence_policy_map(this_cpu_ptr(&riscv_fence_policy), nr))
+	if (fence_policy_map(this_cpu_ptr(&riscv_fence_policy), nr) || old_entries_may_linger(mm))
 		local_flush_tlb_new_ptes(mm, addr, nr);
 	else
 		skip_fences(addr, nr);
@@ -187,20 +201,44 @@ static void retry_spurious_fault(struct pt_regs *regs, unsigned long leaf)
 	}
 }
 
+/*
+ * Returns whether @leaf, at @ptep, lacks any of the accessed and dirty bits in
+ * @used, and adds them if @set. A hart may take those of a NAPOT page from any
+ * of its entries, so each one counts.
+ */
+static bool lacks_use_bits(pte_t *ptep, unsigned long leaf, unsigned long used, bool set)
+{
+	unsigned int i, nr = pte_napot(__pte(leaf)) ? SZ_64K / PAGE_SIZE : 1;
+	bool lacks = false;
+
+	ptep = PTR_ALIGN_DOWN(ptep, nr * sizeof(*ptep));
+	for (i = 0; i < nr; i++) {
+		unsigned long entry = pte_val(ptep_get(ptep + i));
+
+		if ((entry ^ leaf) & ~(_PAGE_ACCESSED | _PAGE_DIRTY) || !(used & ~entry))
+			continue;
+		lacks = true;
+		if (set)
+			cmpxchg(&ptep[i].pte, entry, entry | used);
+	}
+	return lacks;
+}
+
 /* Returns true if the access that faulted on @leaf, at @ptep, is to be retried. */
 static bool recover(struct pt_regs *regs, pte_t *ptep, unsigned long leaf)
 {
+	bool nofault = faulthandler_disabled();
 	unsigned long used = _PAGE_ACCESSED;
 
 	if (!leaf_permits(regs, leaf))
 		return false;
 	/* An access that must not hang fails. Any other repeats, as it always did. */
-	if (faulthandler_disabled() && leaf_is_reserved(leaf))
+	if (nofault && leaf_is_reserved(leaf))
 		return false;
 
 	if (regs->cause == EXC_STORE_PAGE_FAULT)
 		used |= _PAGE_DIRTY;
-	if (!(used & ~leaf)) {
+	if (!lacks_use_bits(ptep, leaf, used, nofault)) {
 		retry_spurious_fault(regs, leaf);
 		return true;
 	}
@@ -208,14 +246,13 @@ static bool recover(struct pt_regs *regs, pte_t *ptep, unsigned long leaf)
 	/*
 	 * The hart either wants software to set these bits, or would set them
 	 * itself but holds a stale entry. handle_mm_fault() makes progress in
-	 * both cases. For an access that may not go there, set them just as a
-	 * hardware walker does, which all page table code has to expect. If it
-	 * faults again, it is then plainly spurious.
+	 * both cases. For an access that may not go there, they have now been
+	 * set as a hardware walker sets them, which all page table code has to
+	 * expect. If it faults again, it is then plainly spurious.
 	 */
-	if (!faulthandler_disabled())
+	if (!nofault)
 		return false;
 
-	cmpxchg(&ptep->pte, leaf, leaf | used);
 	local_flush_tlb_page_asid(regs->badaddr, current_asid());
 	fence_stat_add(FENCE_STAT_UPGRADE, 1);
 	return true;
@@ -237,6 +274,10 @@ enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
 	ptep = walk_to_leaf(regs->badaddr, &leaf);
 	if (ptep && recover(regs, ptep, leaf))
 		return LAZY_FAULT_RETRY;
+
+	/* This maps nothing, and a tracer may do it between two retries of another access. */
+	if (faulthandler_disabled())
+		return LAZY_FAULT_OTHER;
 
 	fence_policy_real_fault(this_cpu_ptr(&riscv_fence_policy), !ptep);
 	return ptep ? LAZY_FAULT_OTHER : LAZY_FAULT_INVALID;

@@ -8,10 +8,12 @@
 #include <kunit/test.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
+#include <linux/mm_inline.h>
 #include <linux/mman.h>
 #include <linux/pagemap.h>
 #include <linux/uaccess.h>
 
+#include <asm/cpufeature.h>
 #include <asm/fence_stats.h>
 #include <asm/lazy_fence.h>
 
@@ -126,21 +128,25 @@ static void one_page_goes_stale_again_and_again(struct kunit *test)
 	}
 }
 
-/* Reports loads as faulting, each @stride further into the program. */
+/* Reports loads as faulting, each @stride further on, with a failing read in between. */
 static void expect_retries(struct kunit *test, int stride, int page, int wider)
 {
 	struct context *ctx = test->priv;
 	struct pt_regs regs = { .cause = EXC_LOAD_PAGE_FAULT, .badaddr = (unsigned long)ctx->word };
+	u32 value;
 	int i;
 
 	guard(irqsave)();
 
 	page += counter(FENCE_STAT_RETRY_PAGE);
 	wider += counter(FENCE_STAT_RETRY_ASID) + counter(FENCE_STAT_RETRY_ALL);
-	for (i = 0; i < ROUNDS; i++, regs.a0 += stride)
+	for (i = 0; i < ROUNDS; i++, regs.a0 += stride) {
 		KUNIT_EXPECT_EQ(test, lazy_fence_fault_begin(&regs), LAZY_FAULT_RETRY);
+		KUNIT_EXPECT_EQ(test, copy_from_user_nofault(&value, NULL, sizeof(value)), -EFAULT);
+	}
+	wider -= counter(FENCE_STAT_RETRY_ASID) + counter(FENCE_STAT_RETRY_ALL);
 	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_RETRY_PAGE), page);
-	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_RETRY_ASID) + counter(FENCE_STAT_RETRY_ALL), wider);
+	KUNIT_EXPECT_EQ(test, wider, 0);
 }
 
 static void only_a_repeat_widens_the_fence(struct kunit *test)
@@ -160,9 +166,69 @@ static void a_failed_access_gets_no_fence(struct kunit *test)
 		fence_policy_init(this_cpu_ptr(&riscv_fence_policy), FENCE_FAULT, true);
 
 	KUNIT_EXPECT_EQ(test, copy_from_user_nofault(&value, ctx->word, sizeof(value)), -EFAULT);
+	KUNIT_EXPECT_EQ(test, get_user(value, (u32 __user *)NULL), -EFAULT);
 	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_FAULT), before);
 	KUNIT_EXPECT_EQ(test, get_user(value, ctx->word), 0);
 	KUNIT_EXPECT_EQ(test, counter(FENCE_STAT_FAULT), before + 1);
+}
+
+static void every_entry_of_a_napot_page_gets_dirty(struct kunit *test)
+{
+	struct context *ctx = test->priv;
+	struct pt_regs regs = { .cause = EXC_STORE_PAGE_FAULT, .badaddr = (unsigned long)ctx->word };
+	pte_t saved, napot;
+	int i;
+
+	map_in_software(test);
+	saved = ptep_get(ctx->ptep);
+	/* Only the handler is to see these entries, so their address does not matter. */
+	napot = __pte(pte_val(saved) | BIT(BITS_PER_LONG - 1));
+	if (!pte_napot(napot))
+		kunit_skip(test, "needs CONFIG_RISCV_ISA_SVNAPOT");
+
+	guard(irqsave)();
+	for (i = 0; i < 16; i++)
+		set_pte(ctx->ptep + i, i ? pte_mkclean(napot) : pte_mkdirty(napot));
+
+	KUNIT_EXPECT_EQ(test, lazy_fence_fault_begin(&regs), LAZY_FAULT_OTHER);
+	pagefault_disable();
+	KUNIT_EXPECT_EQ(test, lazy_fence_fault_begin(&regs), LAZY_FAULT_RETRY);
+	pagefault_enable();
+
+	for (i = 0; i < 16; i++) {
+		KUNIT_EXPECT_TRUE(test, pte_dirty(ptep_get(ctx->ptep + i)));
+		set_pte(ctx->ptep + i, i ? __pte(0) : saved);
+	}
+	local_flush_tlb_all();
+}
+
+static unsigned long cost_of_mapping(enum fence_stat stat, unsigned int nr)
+{
+	unsigned long before = counter(stat);
+
+	lazy_fence_map(current->mm, PMD_SIZE, nr);
+	return counter(stat) - before;
+}
+
+static void a_long_range_saves_one_flush(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, cost_of_mapping(FENCE_STAT_SKIPPED, PTRS_PER_PTE), 1);
+}
+
+static void a_mapping_is_fenced_while_a_flush_is_due(struct kunit *test)
+{
+	int fences = !riscv_has_extension_unlikely(RISCV_ISA_EXT_SVVPTC);
+	struct arch_tlbflush_unmap_batch batch = {};
+
+	inc_tlb_flush_pending(current->mm);
+	KUNIT_EXPECT_EQ(test, cost_of_mapping(FENCE_STAT_MAP, 1), fences);
+	dec_tlb_flush_pending(current->mm);
+
+	arch_tlbbatch_add_pending(&batch, current->mm, PMD_SIZE);
+	arch_tlbbatch_add_pending(&batch, current->mm, PMD_SIZE + PAGE_SIZE);
+	KUNIT_EXPECT_EQ(test, cost_of_mapping(FENCE_STAT_MAP, 1), fences);
+	arch_tlbbatch_flush(&batch);
+	KUNIT_EXPECT_EQ(test, cost_of_mapping(FENCE_STAT_MAP, 1), 0);
 }
 
 static void access_without_sum_is_not_retried(struct kunit *test)
@@ -284,6 +350,9 @@ static struct kunit_case lazy_fence_cases[] = {
 	KUNIT_CASE(one_page_goes_stale_again_and_again),
 	KUNIT_CASE(only_a_repeat_widens_the_fence),
 	KUNIT_CASE(a_failed_access_gets_no_fence),
+	KUNIT_CASE(every_entry_of_a_napot_page_gets_dirty),
+	KUNIT_CASE(a_long_range_saves_one_flush),
+	KUNIT_CASE(a_mapping_is_fenced_while_a_flush_is_due),
 	KUNIT_CASE(access_without_sum_is_not_retried),
 	KUNIT_CASE(a_malformed_entry_ends_in_efault),
 	{}

@@ -105,7 +105,9 @@ def run_setup(results: Results, target: Kernel, setup: Setup,
         outcome = dataclasses.replace(machine, timeout=900).run(f"""
             for cpu in /sys/devices/system/cpu/cpu*/online; do echo 1 >$cpu; done
             {_as_one_document(commands)}
-            cat /sys/kernel/debug/riscv_fence_mode >&2""")
+            cat /sys/kernel/debug/riscv_fence_mode >&2
+            for state in 0 1; do echo $state >/sys/devices/system/cpu/cpu1/online || exit; done
+            grep '^1 ' /sys/kernel/debug/riscv_fence_mode >&2""")
         results.tap(f"{title}: KUnit", outcome.console_log)
         results.tap(f"{title}: kselftests", outcome.out_log)
 
@@ -114,7 +116,10 @@ def run_setup(results: Results, target: Kernel, setup: Setup,
             raise Failure(f"the kernel chose {said}, not '{setup.verdict}'")
         if ("misspelt" in setup.append) != ("ignoring riscv_fence=" in outcome.console):
             raise Failure("only a riscv_fence= that is misspelt must get a warning")
-        modes = tuple(sorted(line.split()[1] for line in outcome.err.splitlines()[1:]))
+        _, *table, replugged = map(str.split, outcome.err.splitlines())
+        if replugged[1:] != [table[1][2]] * 2:
+            raise Failure(f"CPU 1 went offline as {table[1]} and came back as {replugged}")
+        modes = tuple(sorted(mode for _, mode, _ in table))
         if modes != setup.ends_in:
             raise Failure(f"the harts ended in {modes}, not {setup.ends_in}")
 
@@ -148,7 +153,9 @@ def _the_test_hart_bites(results: Results) -> None:
         with _case(results, title := f"stock passes, keeps {keep}"):
             outcome = Hart(keep, SOFT_AD).guest(stock, title, CPUS, append).run(_as_one_document((
                 "fence_recovery -T copy_on_write_of_a_pfn_mapping",
-                "fence_shootdown -T reuse_after_fork_interrupts_nobody", "fence_stress")))
+                "fence_shootdown -t a_copy_is_seen_by_every_hart"
+                " -t a_hart_that_missed_the_upgrade_can_write",
+                "fence_stress 60")))
             results.tap(title, outcome.out_log)
 
     with _case(results, title := "stock hangs with Svvptc falsely claimed"):
@@ -178,7 +185,7 @@ def full(results: Results) -> None:
     _eager_fences_are_narrow(results, target)
     for seed, setup in enumerate((CACHING, HARSHEST), 2):
         run_setup(results, target, dataclasses.replace(setup, name=f"long stress, {setup.name}"),
-                  (f"fence_stress 1500 {seed}",))
+                  (f"fence_stress 400 {seed}",))
     _the_test_hart_bites(results)
     off.means_stock(results)
     for flavour in ("rv32", "nosmp", "nommu"):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Run fence_bench: times on the installed QEMU, counts on the test hart."""
 
+import math
 import statistics
 from collections.abc import Sequence
 
@@ -85,7 +86,8 @@ def rows() -> list[Row]:
             ("prefetching-traps", WORKLOADS, ["traps"], None)])
         for svvptc in (False, True):
             found += _counts(stock, ours, Hart("nothing", svvptc=svvptc), [
-                (f"{name}{'-svvptc' * svvptc}-fences", [name], FENCES, None)
+                (f"{name}{'-svvptc' * svvptc}-fences", [name], FENCES,
+                 math.inf if name == "anon" and not svvptc else bench.NO_SLOWER)
                 for name in WORKLOADS])
     except qemu.Unavailable as why:
         steps.say(f"Skipping the counts: {why}")

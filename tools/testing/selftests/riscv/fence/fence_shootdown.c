@@ -123,6 +123,20 @@ TEST_F(threads, reuse_after_fork_interrupts_nobody)
 	EXPECT_EQ(1, sibling_read(self->sibling));
 }
 
+TEST_F(threads, a_new_mapping_interrupts_nobody)
+{
+	char *p = map_backing(variant->backing, PROT_RW);
+	long before;
+
+	if (!p || access(STATS_FILE, R_OK) || access(MODE_FILE, R_OK))
+		SKIP(return, "needs more memory of this kind, " STATS_FILE " and " MODE_FILE);
+
+	remote_fences(self->cpu);
+	before = remote_fences(self->cpu);
+	write_pages(p, self->size, 1);
+	EXPECT_EQ(before, remote_fences(self->cpu));
+}
+
 TEST_F(threads, a_hart_that_missed_the_upgrade_can_write)
 {
 	fork_and_reap();
