@@ -101,9 +101,18 @@ struct accept_tunables accept_tunables = {
 
 static struct ahead_node *ahead_nodes[MAX_NUMNODES] __read_mostly;
 static DEFINE_MUTEX(spawn_mutex);
-static atomic_t cpus_onlined;
 static unsigned long paused_until = INITIAL_JIFFIES;
 static bool stopped;
+
+/* The counts include CMA, highatomic and isolated blocks, which most callers cannot have. */
+static unsigned long usable_blocks(struct free_area *area)
+{
+	for (int type = 0; type < MIGRATE_PCPTYPES; type++) {
+		if (!list_empty(&area->free_list[type]))
+			return data_race(area->nr_free);	/* only a hint */
+	}
+	return 0;
+}
 
 static long zone_surplus(struct zone *zone, enum ahead_gauge gauge)
 {
@@ -113,10 +122,13 @@ static long zone_surplus(struct zone *zone, enum ahead_gauge gauge)
 		return zone_accepted_free_pages(zone, 0) - promo_wmark_pages(zone);
 
 	for (unsigned int order = pageblock_order; order < NR_PAGE_ORDERS; order++)
-		pages += data_race(zone->free_area[order].nr_free) << order;
+		pages += usable_blocks(&zone->free_area[order]) << order;
 
-	/* Blocks have no watermark. One chunk stands in for it. */
-	return pages - CHUNK_PAGES;
+	/*
+	 * Blocks have no watermark. Two chunks stand in for it: one refill of a
+	 * per-CPU list of huge pages can take the first.
+	 */
+	return pages - 2 * CHUNK_PAGES;
 }
 
 static void check_gauge(struct ahead_node *an, struct zone *zone, enum ahead_gauge gauge)
@@ -375,12 +387,16 @@ static void worker_cpus(struct ahead_node *an, struct task_struct *task, struct 
 		cpumask_and(cpus, cpus, local);
 }
 
+/*
+ * CPU hotplug and cpuset partitions both widen a kernel thread's affinity to any
+ * CPU, and tell nobody. Looking again costs little next to a chunk.
+ */
 static void move_to_worker_cpus(struct ahead_node *an)
 {
 	cpumask_var_t cpus;
 
 	/* An affinity that was set from user space stands. */
-	if (data_race(current->user_cpus_ptr) || !alloc_cpumask_var(&cpus, GFP_KERNEL))
+	if (data_race(current->user_cpus_ptr) || !alloc_cpumask_var(&cpus, GFP_NOWAIT))
 		return;
 
 	worker_cpus(an, current, cpus);
@@ -391,26 +407,17 @@ static void move_to_worker_cpus(struct ahead_node *an)
 static int kacceptd(void *data)
 {
 	struct ahead_worker w = { .an = data };
-	int onlined = -1;
 
 	set_freezable();
+	move_to_worker_cpus(w.an);
 
 	for (;;) {
-		bool has_job = false;
-
-		/* The acquire pairs with the release in ahead_cpu_online(). */
-		if (onlined != atomic_read(&cpus_onlined)) {
-			onlined = atomic_read_acquire(&cpus_onlined);
-			move_to_worker_cpus(w.an);
-		}
-
-		wait_event_freezable_exclusive(w.an->wait, onlined != atomic_read(&cpus_onlined) ||
-					       (has_job = next_job(&w)));
-		if (!has_job)
+		if (wait_event_freezable_exclusive(w.an->wait, next_job(&w)))
 			continue;
 		if (!w.zone)
 			return 0;
 
+		move_to_worker_cpus(w.an);
 		accept_one_chunk(&w);
 		cond_resched();
 	}
@@ -456,11 +463,9 @@ int accept_ahead_update(void)
 	return ret;
 }
 
-/* The scheduler moves workers off a CPU that goes down, but not back. */
+/* Another CPU may allow another worker. */
 static int ahead_cpu_online(unsigned int cpu)
 {
-	/* Pairs with the acquire in kacceptd(). */
-	atomic_inc_return_release(&cpus_onlined);
 	accept_ahead_update();
 	return 0;
 }

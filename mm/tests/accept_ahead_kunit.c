@@ -6,7 +6,7 @@
 #include "../accept_demand.h"
 
 #define HORIZON		250
-#define FREE		(1UL << 30)
+#define FREE		(1000UL * 1000 * 1000)
 #define MIB		(SZ_1M / PAGE_SIZE)
 
 /* Use @rate pages a tick for @ticks, with an update every @step. */

@@ -14,8 +14,9 @@
 #include "../unaccepted.h"
 
 #define GFP_TEST	(GFP_NOWAIT | __GFP_DMA32 | __GFP_THISNODE)
-/* As the slab and network code ask for a large block that they can do without. */
-#define GFP_OPTIONAL	(GFP_TEST | __GFP_NORETRY)
+/* As the network code, and slab, ask for a large block that they can do without. */
+#define GFP_OPTIONAL_WAKE	(GFP_TEST | __GFP_NORETRY)
+#define GFP_OPTIONAL	(GFP_OPTIONAL_WAKE & ~__GFP_KSWAPD_RECLAIM)
 /* Too large for the per-CPU lists, which would hide pages from the zone. */
 #define ORDER		(PAGE_ALLOC_COSTLY_ORDER + 1)
 
@@ -91,9 +92,10 @@ static void set_workers(unsigned int nr)
 static int alloc_test_init(struct kunit *test)
 {
 	struct zone *zone = &NODE_DATA(first_memory_node)->node_zones[gfp_zone(GFP_TEST)];
+	unsigned long needed = 4 * promo_wmark_pages(zone) + SZ_128M / PAGE_SIZE;
 	struct alloc_test *t;
 
-	if (zone_page_state(zone, NR_UNACCEPTED) < 4 * promo_wmark_pages(zone) + SZ_128M / PAGE_SIZE)
+	if (zone_page_state(zone, NR_UNACCEPTED) < needed)
 		kunit_skip(test, "needs more unaccepted memory");
 	/* That lets a test decide when the workers run. */
 	if (num_online_cpus() > 1)
@@ -202,6 +204,7 @@ static void fragment(struct kunit *test)
 		}
 	}
 	release(&gaps);
+	drain_all_pages(t->zone);
 	KUNIT_ASSERT_LE(test, pages, 0);
 
 	t->accepted = 0;
@@ -219,8 +222,8 @@ static void optional_blocks_are_left_to_the_workers(struct kunit *test)
 
 	set_workers(1);
 	for (int tries = 0; !take(t, GFP_OPTIONAL, ORDER); tries++) {
-		KUNIT_ASSERT_LT_MSG(test, tries, 2000, "no worker came to help");
-		msleep(10);
+		KUNIT_ASSERT_LT_MSG(test, tries, 1000, "no worker came to help");
+		msleep(20);
 	}
 	KUNIT_EXPECT_EQ(test, t->accepted, 0);
 }
@@ -240,16 +243,19 @@ static void needed_blocks_are_accepted_at_once(struct kunit *test)
 static void large_blocks_are_no_job_for_kswapd(struct kunit *test)
 {
 	struct alloc_test *t = test->priv;
-	int kswapd_order;
+	pg_data_t *pgdat = t->zone->zone_pgdat;
+	int kswapd_order, kcompactd_order;
 	long boost;
 
 	set_workers(0);
 	fragment(test);
 
-	/* kswapd would reset both. */
+	/* The daemons would reset all of these. */
 	preempt_disable();
-	take(t, GFP_OPTIONAL, ORDER);
-	kswapd_order = READ_ONCE(t->zone->zone_pgdat->kswapd_order);
+	pgdat->kcompactd_max_order = 0;
+	take(t, GFP_OPTIONAL_WAKE, ORDER);
+	kswapd_order = READ_ONCE(pgdat->kswapd_order);
+	kcompactd_order = pgdat->kcompactd_max_order;
 	for (int i = 0; i < SZ_8M / PAGE_SIZE; i++)
 		take(t, GFP_TEST, 0);
 	boost = t->zone->watermark_boost;
@@ -257,6 +263,40 @@ static void large_blocks_are_no_job_for_kswapd(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, kswapd_order, 0);
 	KUNIT_EXPECT_EQ(test, boost, 0);
+	/* There are no workers, and somebody has to make the block. */
+	KUNIT_EXPECT_EQ(test, kcompactd_order, ORDER);
+}
+
+/* The top zone fills first, and is also the one that kswapd is woken for. */
+static void nor_while_a_lower_zone_is_unaccepted(struct kunit *test)
+{
+	const gfp_t any_zone = GFP_OPTIONAL_WAKE & ~__GFP_DMA32;
+	struct alloc_test *t = test->priv;
+	pg_data_t *pgdat = t->zone->zone_pgdat;
+	struct zone *top = &pgdat->node_zones[ZONE_NORMAL];
+	int kswapd_order;
+	unsigned long pfn;
+
+	if (top == t->zone || !populated_zone(top) || zone_managed_pages(top) > SZ_2G / PAGE_SIZE)
+		kunit_skip(test, "needs a small normal zone to use up");
+
+	set_workers(0);
+	while (next_unaccepted_chunk(top, &pfn)) {
+		accept_memory(PFN_PHYS(pfn), ACCEPT_CHUNK_SIZE);
+		free_accepted_chunk(top, pfn);
+		cond_resched();
+	}
+	fragment(test);
+	while (take(t, any_zone & ~__GFP_KSWAPD_RECLAIM, ORDER))
+		cond_resched();
+
+	preempt_disable();
+	take(t, any_zone, ORDER);
+	kswapd_order = READ_ONCE(pgdat->kswapd_order);
+	preempt_enable();
+
+	KUNIT_EXPECT_TRUE(test, zone_has_unaccepted(t->zone));
+	KUNIT_EXPECT_EQ(test, kswapd_order, 0);
 }
 
 static struct kunit_case alloc_cases[] = {
@@ -266,6 +306,7 @@ static struct kunit_case alloc_cases[] = {
 	KUNIT_CASE_SLOW(optional_blocks_are_left_to_the_workers),
 	KUNIT_CASE_SLOW(needed_blocks_are_accepted_at_once),
 	KUNIT_CASE_SLOW(large_blocks_are_no_job_for_kswapd),
+	KUNIT_CASE_SLOW(nor_while_a_lower_zone_is_unaccepted),
 	{}
 };
 

@@ -59,7 +59,8 @@ void unaccepted_stats_waited(u64 since)
  * @had_irqs_on: Interrupts were off only for the sake of acceptance.
  *
  * Context: After the claim is dropped, since a probe on the tracepoint may
- * allocate memory and so come to need the same units.
+ * allocate memory and so come to need the same units. Such a probe has to guard
+ * against being entered again, as BPF does.
  */
 void unaccepted_stats_accepted(phys_addr_t start, u64 bytes, s64 ns,
 			       bool background, bool had_irqs_on)

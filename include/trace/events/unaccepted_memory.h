@@ -8,7 +8,6 @@
 #include <linux/tracepoint.h>
 
 TRACE_EVENT(accept_memory,
-
 	    TP_PROTO(u64 start, u64 size, u64 ns, bool background),
 
 	    TP_ARGS(start, size, ns, background),

@@ -25,7 +25,7 @@ class Tdx(Topic):
         seen = model.values(machine.with_user_settings().run(
             f"if grep -q 'Unaccepted: *0 kB' /proc/meminfo; then echo none_left 1\n"
             f"else accept_bench -s 256 -p {benchmark.PACE_NS} || exit; fi\n{model.COUNTERS}"
-            "echo violations $(cat /sys/kernel/debug/x86/tdx_accept_model/violations)").out)
+            f"echo violations $(cat {model.FILES}/violations)").out)
         if seen.get("violations") != 0:
             raise Failure("the model did not start, or saw unaccepted memory in use")
         lines = ["On a software MODEL of TDX that spends 8 us on each 4 KiB, not on hardware."]

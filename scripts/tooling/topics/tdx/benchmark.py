@@ -119,7 +119,8 @@ def _other_shapes() -> Iterator[Row]:
         sides = _touch("two-threads", 1, "-t 2")
         yield _time_row("two-threads", sides, 1, threads=2)
         yield Row("guard-wait", "ms", "modelled", *_medians(sides, "wait_ns@1024", 1e6), 0)
-        yield Row("irqs-off", "MiB", "count", *_medians(sides, "irqs_off_max_bytes", MIB), 2)
+        yield Row("irqs-off", "MiB", "count", *_medians(sides, "irqs_off_max_bytes", MIB), 2,
+                  target=2)
 
 
 def _counts() -> Iterator[Row]:
@@ -127,7 +128,7 @@ def _counts() -> Iterator[Row]:
         sides = _measure(_both(lambda built, side: model.guest(
             built, f"tdx refused-1g {side}", "2m,cost=0", gib=12, cpu=model.HUGE_CPU,
             append="hugepagesz=1G hugepages=8")),
-            "echo pages $(cat /sys/kernel/mm/hugepages/hugepages-1048576kB/nr_hugepages)", 1)
+            f"echo pages $(cat {model.HUGE_POOL})", 1)
         if _medians(sides, "pages") != (8, 8):
             raise Failure("refused-1g: a guest did not get its eight huge pages")
         yield Row("refused-1g", "calls", "count", *_medians(sides, "1g_refused"), 1, target=8)
@@ -140,7 +141,7 @@ def _counts() -> Iterator[Row]:
 
 
 def _background() -> Iterator[Row]:
-    if not (wanted("all-accepted") or wanted("background-boot")):
+    if not any(map(wanted, ("all-accepted", "background-boot", "background-vs-lazy"))):
         return
     gib, ours = 6, kernel.for_bench(X86)
     deferred = kernel.built("deferred", X86, *model.SMALL, "deferred", source=_stock())
@@ -153,8 +154,11 @@ def _background() -> Iterator[Row]:
                     f"echo init {UPTIME}")["lazy"]["init"]
     yield Row("all-accepted", "s", "modelled", *_medians(sides, "done"),
               gib * (1 << 18) * COST_NS / 1e9 / 2, note="stock is eager with deferred page init")
-    yield Row("background-boot", "s", "modelled", *_medians(sides, "init"), statistics.median(lazy),
-              note="the limit is our lazy boot")
+    yield Row("background-boot", "s", "modelled", *_medians(sides, "init"),
+              note="stock is eager with deferred page init")
+    yield Row("background-vs-lazy", "s", "modelled", statistics.median(lazy),
+              _medians(sides, "init")[1], target=bench.no_slower(lazy),
+              note="stock is our own lazy mode")
 
 
 def _ipi_seconds(machine: Guest, background: bool) -> dict[str, float]:

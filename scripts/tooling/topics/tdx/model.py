@@ -17,6 +17,8 @@ MIB = 1 << 20
 COST_NS = 8000
 COUNTERS = "cat /sys/kernel/debug/unaccepted_memory /sys/kernel/debug/x86/tdx_accept\n"
 UNTIL_ALL_ACCEPTED = "until grep -q 'Unaccepted: *0 kB' /proc/meminfo; do sleep 0.2; done\n"
+FILES = "/sys/kernel/debug/x86/tdx_accept_model"
+HUGE_POOL = "/sys/kernel/mm/hugepages/hugepages-1048576kB/nr_hugepages"
 # The flavours of the smallest kernel that runs the model.
 SMALL = ("small", "boot", "accept")
 # qemu64 has no 1 GiB pages.
@@ -58,7 +60,7 @@ def ipi_chain(background: bool) -> str:
 uptime() {{ cut -d' ' -f1 /proc/uptime; }}
 accepted() {{ awk '/^background_bytes/ {{ print $2 }}' /sys/kernel/debug/unaccepted_memory; }}
 ipis() {{ awk '/CAL:/ {{ print $2 + $3 }}' /proc/interrupts; }}
-echo {COST_NS} >/sys/kernel/debug/x86/tdx_accept_model/cost_ns
+echo {COST_NS} >{FILES}/cost_ns
 {"echo 1 >/sys/kernel/mm/accept_ahead/background" if background else ""}
 bytes=$(accepted) calls=$(ipis) i=0
 echo start $(uptime)

@@ -35,7 +35,7 @@ def _ends_with(machine: Guest, script: str, pattern: str) -> None:
 
 
 def _kunit(results: Results, built: Kernel, tag: str = "") -> None:
-    suites.kunit_qemu(results, model.guest(built, f"tdx KUnit{tag}", "2m,cost=0", gib=2, cpus=1),
+    suites.kunit_qemu(results, model.guest(built, f"tdx KUnit{tag}", "2m,cost=0", gib=3, cpus=1),
                       KUNIT_GLOB)
 
 
@@ -126,14 +126,40 @@ def _without_workers(results: Results, built: Kernel, title: str, append: str = 
 
 
 def _isolated_cpus(results: Results, built: Kernel) -> None:
+    """A new cpuset partition lets every kernel thread run on all other CPUs, isolated or not."""
     machine = model.guest(built, "tdx workers avoid isolcpus", "2m,cost=0", gib=1, cpus=4,
                           append="isolcpus=1,3")
     with results.case(machine.title):
-        masks = machine.run("for pid in $(pidof kacceptd0); do\n"
-                            "    awk '/Cpus_allowed_list/ { print $2 }' /proc/$pid/status\n"
-                            "done").out.split()
-        if masks != ["0,2", "0,2"]:
-            raise Failure(f"expected two workers on CPUs 0 and 2, got {masks}")
+        masks = machine.run(f"""set -e
+masks() {{
+    for pid in $(pidof kacceptd0); do
+        awk '/Cpus_allowed_list/ {{ print $2 }}' /proc/$pid/status
+    done | xargs
+}}
+masks
+mount -t cgroup2 none /sys/fs/cgroup && cd /sys/fs/cgroup
+echo +cpuset >cgroup.subtree_control
+mkdir apart && echo 2 >apart/cpuset.cpus && echo root >apart/cpuset.cpus.partition
+masks
+echo 50000 >{model.FILES}/cost_ns
+echo 1 >/sys/kernel/mm/accept_ahead/background
+while masks | grep -q 3; do sleep 0.1; done
+masks
+""").out.splitlines()
+        if masks != ["0,2 0,2", "0-1,3 0-1,3", "0 0"]:
+            raise Failure(f"the two workers had these CPUs in turn: {masks}")
+
+
+def _huge_pages_at_run_time(results: Results, built: Kernel) -> None:
+    """These are taken from under the workers, chunk by chunk, and so with no 1 GiB call."""
+    machine = model.guest(built, "tdx 1 GiB pages at run time", "2m,cost=0", gib=6, cpus=4,
+                          cpu=model.HUGE_CPU)
+    with results.case(machine.title):
+        seen = model.values(machine.run(
+            f"echo 2000 >{model.FILES}/cost_ns; echo 1 >/sys/kernel/mm/accept_ahead/background\n"
+            f"echo 2 >{model.HUGE_POOL}; echo pages $(cat {model.HUGE_POOL})\n"
+            + model.COUNTERS).out)
+        _expect(seen, **{"pages": 2, "1g_calls": 0})
 
 
 def _snp_alone(results: Results) -> None:
@@ -144,6 +170,10 @@ def _snp_alone(results: Results) -> None:
                    "drivers/firmware/efi/unaccepted_stats.o", "mm/page_alloc.o",
                    "mm/accept_ahead.o", "mm/accept_ahead_sysfs.o"]
         snp.make("Building objects for SEV-SNP", "KCFLAGS=-Werror", *objects)
+        # Kbuild has no goal for one object of the decompressor.
+        objects.append("arch/x86/boot/compressed/mem.o")
+        snp.make("Building the decompressor's object for SEV-SNP", "snp-boot", "--eval",
+                 f"snp-boot: ; $(MAKE) $(build)=arch/x86/boot/compressed {objects[-1]}")
         needed = steps.capture(["nm", "--undefined-only", *objects], cwd=snp.out).decode()
         if "snp_accept_memory" not in needed or "tdx_" in needed:
             raise Failure(f"expected snp_accept_memory and nothing from TDX:\n{needed}")
@@ -157,7 +187,8 @@ def full(results: Results) -> None:
     _ipi_chain(results, built)
     _huge_pages(results, built, "2m,1g", **{"1g_calls": 3, "1g_ok": 3})
     _fatal(results, built, "endless busy", "2m", "0x[0-9a-f]+: status 0x8000020[04]00000001",
-           "echo 4000000000 >/sys/kernel/debug/x86/tdx_accept_model/busy")
+           f"echo 4000000000 >{model.FILES}/busy")
+    _huge_pages_at_run_time(results, built)
     _not_started(results, built)
     _without_workers(results, built, "tdx eager", "accept_memory=eager")
 

@@ -8,6 +8,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdint.h>
+#include <sys/param.h>
 #include <x86intrin.h>
 
 #include "guest.h"
@@ -32,7 +33,7 @@ struct slice {
 	long first, last;
 };
 
-static void usage(void)
+static void show_help(void)
 {
 	errx(2, "usage: accept_bench [-s MiB] [-t THREADS] [-p NS] [-c NS] [-H]\n"
 		"  -s  how much to touch; default 1024\n"
@@ -42,7 +43,7 @@ static void usage(void)
 		"  -H  use transparent huge pages");
 }
 
-static long number(const char *text, long min, long max)
+static long parse_long(const char *text, long min, long max)
 {
 	char *end;
 	long val = strtol(text, &end, 10);
@@ -58,20 +59,20 @@ static void parse(int argc, char **argv)
 
 	while ((opt = getopt(argc, argv, "s:t:p:c:H")) != -1) {
 		if (opt == 's')
-			size = number(optarg, 1, GIB) * MIB;
+			size = parse_long(optarg, 1, GIB) * MIB;
 		else if (opt == 't')
-			threads = number(optarg, 1, MAX_THREADS);
+			threads = parse_long(optarg, 1, MAX_THREADS);
 		else if (opt == 'p')
-			pace_ns = number(optarg, 1, 1000000000);
+			pace_ns = parse_long(optarg, 1, 1000000000);
 		else if (opt == 'c')
-			model_cost = number(optarg, 0, 1000000);
+			model_cost = parse_long(optarg, 0, 1000000);
 		else if (opt == 'H')
 			thp = true;
 		else
-			usage();
+			show_help();
 	}
 	if (optind != argc)
-		usage();
+		show_help();
 }
 
 /* A system call or an emulated timer would cost as much as what it times. */
@@ -84,6 +85,11 @@ static void calibrate(void)
 	cycles_per_ns = (double)(__rdtsc() - tsc) / (now_ns() - ns);
 }
 
+static void touch_page(long page)
+{
+	__atomic_store_n(&mem[page * PAGE], 1, __ATOMIC_RELAXED);
+}
+
 static void *touch(void *arg)
 {
 	const struct slice *slice = arg;
@@ -91,7 +97,7 @@ static void *touch(void *arg)
 
 	for (long page = slice->first; page < slice->last; page++) {
 		if (!pace_ns) {
-			*(volatile char *)&mem[page * PAGE] = 1;
+			touch_page(page);
 			continue;
 		}
 
@@ -99,9 +105,9 @@ static void *touch(void *arg)
 		due += pace_ns * cycles_per_ns;
 		while ((start = __rdtsc()) < due)
 			;
-		*(volatile char *)&mem[page * PAGE] = 1;
+		touch_page(page);
 		start = __rdtsc() - start;
-		cycles[page] = start > UINT32_MAX ? UINT32_MAX : start;
+		cycles[page] = MIN(start, UINT32_MAX);
 	}
 	return NULL;
 }
@@ -191,7 +197,7 @@ int main(int argc, char **argv)
 	if (exists(AHEAD))
 		set(AHEAD "max_workers", workers);
 	for (long next = GIB; left >= size && marks[nr].size < size; next *= 2, nr++) {
-		next = next < size ? next : size;
+		next = MIN(next, size);
 		touch_range(marks[nr].size, next);
 		marks[nr + 1] = take_mark(next);
 	}

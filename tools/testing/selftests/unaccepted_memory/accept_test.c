@@ -4,6 +4,7 @@
  * 2 GiB of unaccepted memory, and wants four CPUs.
  */
 #define _GNU_SOURCE
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
@@ -88,7 +89,7 @@ GUEST_TEST(bad_settings_are_refused)
 	EXPECT_EQ(ERANGE, try_write(AHEAD "max_reserve_kb", "18446744073709551615"));
 	EXPECT_EQ(ERANGE, try_write(AHEAD "horizon_ms", "60001"));
 
-	EXPECT_EQ(cap < 256 * KIB ? cap : 256 * KIB, field(AHEAD "max_reserve_kb", ""));
+	EXPECT_EQ(MIN(cap, 256 * KIB), field(AHEAD "max_reserve_kb", ""));
 }
 
 GUEST_TEST(workers_do_the_accepting)
@@ -300,50 +301,6 @@ static int set_cpu_online(int cpu, bool online)
 	return try_write(path, online ? "1" : "0");
 }
 
-GUEST_TEST(cpu_hotplug)
-{
-	int cpus = get_nprocs(), nr, busy;
-	pid_t pids[MAX_WORKERS];
-	cpu_set_t all, one;
-	long before;
-
-	if (cpus < 2 || set_cpu_online(1, true))
-		SKIP(return, "needs a CPU that can go offline");
-
-	start_slow_background();
-	for (int cpu = 1; cpu < cpus; cpu++)
-		EXPECT_EQ(0, set_cpu_online(cpu, false));
-
-	before = BACKGROUND();
-	while (BACKGROUND() == before)
-		usleep(10000);
-
-	for (int cpu = 1; cpu < cpus; cpu++)
-		EXPECT_EQ(0, set_cpu_online(cpu, true));
-	set(AHEAD "background", 0);
-	settle();
-
-	/* Between them, the workers can use every CPU again, and no more than before. */
-	CPU_ZERO(&all);
-	nr = find_workers(pids, &busy);
-	for (int i = 0; i < nr; i++) {
-		ASSERT_EQ(0, sched_getaffinity(pids[i], sizeof(one), &one));
-		if (exists("/sys/devices/system/node/node1/cpulist"))
-			EXPECT_LT(CPU_COUNT(&one), cpus);
-		CPU_OR(&all, &all, &one);
-	}
-	EXPECT_EQ(cpus, CPU_COUNT(&all));
-}
-
-/* Have the workers think again about where they run. */
-static bool replug_cpu(void)
-{
-	if (get_nprocs() < 3 || set_cpu_online(1, false) || set_cpu_online(1, true))
-		return false;
-	settle();
-	return true;
-}
-
 static int workers_allowed_on(int cpu)
 {
 	pid_t pids[MAX_WORKERS];
@@ -358,6 +315,51 @@ static int workers_allowed_on(int cpu)
 	return allowed;
 }
 
+GUEST_TEST(cpu_hotplug)
+{
+	int cpus = get_nprocs(), allowed[CPU_SETSIZE];
+	long before;
+
+	if (cpus < 2 || set_cpu_online(1, true))
+		SKIP(return, "needs a CPU that can go offline");
+
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		allowed[cpu] = workers_allowed_on(cpu);
+		ASSERT_GT(allowed[cpu], 0);
+	}
+
+	start_slow_background();
+	for (int cpu = 1; cpu < cpus; cpu++)
+		EXPECT_EQ(0, set_cpu_online(cpu, false));
+
+	before = BACKGROUND();
+	while (BACKGROUND() == before)
+		usleep(10000);
+
+	for (int cpu = 1; cpu < cpus; cpu++)
+		EXPECT_EQ(0, set_cpu_online(cpu, true));
+
+	/* With its next chunk, each worker goes back to its node's CPUs. */
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		while (workers_allowed_on(cpu) != allowed[cpu]) {
+			ASSERT_GT(unaccepted(), 0);
+			usleep(10000);
+		}
+	}
+}
+
+/* A worker checks where it runs before each chunk. */
+static void give_workers_a_few_chunks(void)
+{
+	long before = unaccepted();
+
+	start_slow_background();
+	while (unaccepted() > before - 8 * CHUNK)
+		usleep(10000);
+	set(AHEAD "background", 0);
+	settle();
+}
+
 /* Even if that is another node's CPU, or an isolated one. */
 GUEST_TEST(workers_stay_where_they_are_put)
 {
@@ -365,10 +367,12 @@ GUEST_TEST(workers_stay_where_they_are_put)
 	pid_t pids[MAX_WORKERS];
 	int nr = find_workers(pids, &busy);
 
+	if (!last)
+		SKIP(return, "needs two CPUs");
+
 	for (int i = 0; i < nr; i++)
 		pin(pids[i], last);
-	if (!replug_cpu())
-		SKIP(return, "needs three CPUs, and hotplug");
+	give_workers_a_few_chunks();
 
 	EXPECT_EQ(nr, workers_allowed_on(last));
 	EXPECT_EQ(0, workers_allowed_on(0));
@@ -379,14 +383,14 @@ GUEST_TEST(workers_keep_out_of_cpuset_partitions)
 	static const char * const kinds[] = { "isolated", "root" };
 	int last = get_nprocs() - 1;
 
-	if (last < 2 || try_write(CGROUP "cgroup.subtree_control", "+cpuset"))
-		SKIP(return, "needs three CPUs, and cpusets in " CGROUP);
+	if (!last || try_write(CGROUP "cgroup.subtree_control", "+cpuset"))
+		SKIP(return, "needs two CPUs, and cpusets in " CGROUP);
 
 	ASSERT_EQ(0, mkdir(PARTITION, 0755));
 	set(PARTITION "cpuset.cpus", last);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		EXPECT_EQ(0, try_write(PARTITION "cpuset.cpus.partition", kinds[i]));
-		EXPECT_TRUE(replug_cpu());
+		give_workers_a_few_chunks();
 		EXPECT_EQ(0, workers_allowed_on(last));
 
 		set(AHEAD "max_workers", 0);

@@ -79,7 +79,8 @@ static inline void start_slow_background(void)
 static inline long reclaim_events(void)
 {
 	static const char * const events[] = {
-		"pageoutrun", "pgscan_direct", "allocstall_normal", "allocstall_movable", "oom_kill",
+		"pageoutrun", "pgscan_direct", "allocstall_normal", "allocstall_movable",
+		"oom_kill",
 	};
 	long sum = 0;
 
@@ -138,7 +139,7 @@ FIXTURE(guest)
 FIXTURE_SETUP(guest)
 {
 	if (geteuid() || !exists(STATS) || !exists(AHEAD))
-		SKIP(return, "needs root, debugfs, and a guest with accept-ahead and its statistics");
+		SKIP(return, "needs root, and a guest with accept-ahead and its statistics");
 	if (unaccepted() < 384 * MIB)
 		SKIP(return, "too little memory is still unaccepted");
 

@@ -6,6 +6,8 @@
 
 #include "../sept-model.h"
 
+#define KIB		1024L
+#define MIB		(1024 * KIB)
 #define GIB		((u64)SZ_1G)
 #define RAM		(4 * GIB)
 #define NR_REGIONS	(RAM / SZ_2M)
@@ -87,7 +89,7 @@ static void model_gives_the_abi_statuses(struct kunit *test)
 	boot(SEPT_BACKING_2M, false);
 	KUNIT_EXPECT_EQ(test, sept_accept(m, SZ_2M | 1), 0);
 	KUNIT_EXPECT_EQ(test, sept_accept(m, SZ_2M | 1), 0x00000B0A00000001ULL);
-	KUNIT_EXPECT_EQ(test, sept_accept(m, SZ_2M + SZ_4K), 0x00000B0A00000001ULL);
+	KUNIT_EXPECT_EQ(test, sept_accept(m, 2 * MIB + 4 * KIB), 0x00000B0A00000001ULL);
 
 	/* A small request makes the host split the page, and sees no status. */
 	KUNIT_EXPECT_EQ(test, sept_accept(m, SZ_4M), 0);
@@ -127,7 +129,7 @@ static void refused_1g_is_asked_once(struct kunit *test)
 static void supported_1g_is_used(struct kunit *test)
 {
 	boot(SEPT_BACKING_2M, true);
-	KUNIT_EXPECT_EQ(test, accept(GIB - SZ_2M - SZ_4K, 3 * GIB + SZ_2M + SZ_4K), 0);
+	KUNIT_EXPECT_EQ(test, accept(GIB - SZ_2M - SZ_4K, 3 * GIB + 2 * MIB + 4 * KIB), 0);
 	EXPECT_CALLS(test, 2, 2, 2);
 	KUNIT_EXPECT_EQ(test, td.ok[TDX_PS_1G], 2);
 }
@@ -144,7 +146,7 @@ static void mismatched_1g_is_asked_again(struct kunit *test)
 static void mismatched_2m_is_asked_once_a_page(struct kunit *test)
 {
 	boot(SEPT_BACKING_4K, false);
-	KUNIT_EXPECT_EQ(test, accept(SZ_2M, SZ_2M + SZ_4M), 0);
+	KUNIT_EXPECT_EQ(test, accept(SZ_2M, 6 * MIB), 0);
 	EXPECT_CALLS(test, 1024, 2, 0);
 }
 
@@ -172,10 +174,10 @@ static void busy_is_bounded(struct kunit *test)
 static void already_accepted_fails_where_it_is(struct kunit *test)
 {
 	boot(SEPT_BACKING_4K, false);
-	KUNIT_ASSERT_EQ(test, accept(SZ_2M + SZ_8K, SZ_2M + SZ_16K), 0);
+	KUNIT_ASSERT_EQ(test, accept(2 * MIB + 8 * KIB, 2 * MIB + 16 * KIB), 0);
 	KUNIT_EXPECT_EQ(test, accept(0, SZ_4M), 0x00000B0A00000000ULL);
-	KUNIT_EXPECT_EQ(test, td.pos, SZ_2M + SZ_8K);
-	KUNIT_EXPECT_TRUE(test, sept_pending(&td.sept, SZ_2M + SZ_16K, SZ_2M + SZ_32K));
+	KUNIT_EXPECT_EQ(test, td.pos, 2 * MIB + 8 * KIB);
+	KUNIT_EXPECT_TRUE(test, sept_pending(&td.sept, 2 * MIB + 16 * KIB, 2 * MIB + 32 * KIB));
 
 	boot(SEPT_BACKING_2M, false);
 	KUNIT_ASSERT_EQ(test, accept(SZ_2M, SZ_4M), 0);
@@ -211,7 +213,8 @@ static void every_status_at_every_size(struct kunit *test)
 			td.forced_status = cases[i].status;
 			td.forced_size = size;
 
-			KUNIT_EXPECT_EQ_MSG(test, accept(GIB, end), falls_back ? 0 : cases[i].status,
+			KUNIT_EXPECT_EQ_MSG(test, accept(GIB, end),
+					    falls_back ? 0 : cases[i].status,
 					    "status %#llx, size %u", cases[i].status, size);
 			KUNIT_EXPECT_EQ(test, td.pos, falls_back ? end : GIB);
 			KUNIT_EXPECT_EQ(test, sept_pending(&td.sept, GIB, end), !falls_back);
@@ -251,7 +254,7 @@ static void check_range(struct kunit *test, enum sept_backing backing, bool has_
 static void every_alignment(struct kunit *test)
 {
 	static const long offsets[] = {
-		-SZ_2M - SZ_4K, -SZ_2M, -SZ_4K, 0, SZ_4K, SZ_2M, SZ_2M + SZ_4K,
+		-SZ_2M - SZ_4K, -SZ_2M, -SZ_4K, 0, SZ_4K, SZ_2M, 2 * MIB + 4 * KIB,
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(offsets); i++) {

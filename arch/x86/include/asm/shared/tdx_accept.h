@@ -8,8 +8,8 @@
 
 #include <linux/align.h>
 #include <linux/compiler.h>
+#include <linux/processor.h>
 #include <linux/sizes.h>
-#include <asm/processor.h>
 #include <asm/shared/tdx.h>
 #include <asm/shared/tdx_status.h>
 
