@@ -16,6 +16,8 @@ KUNIT_GLOB = "swiotlb"
 NATIVE = ("failures-lists", "failures-static", "failures-dynamic", "pools-static", "pools-dynamic",
           "model-static", "model-dynamic", "threads-tsan", "threads-tsan_dynamic")
 FUZZ_SECONDS = 60
+# A request that is larger than the pool would never be served.
+SMALL_REQUESTS = "echo 128 >/sys/block/vda/queue/max_sectors_kb || exit\n"
 HOTPLUG = """cpus=/sys/devices/system/cpu cycles=0
 while [ ! -e /tmp/done ]; do
     cpu=$((cycles % 3 + 1))
@@ -37,12 +39,13 @@ def _in_guests(results: Results, built: Kernel) -> None:
 
 
 def _stress(results: Results, built: Kernel) -> None:
-    """fio asks for several times the 4 MiB pool, while CPUs go and come."""
-    machine = disks.guest(built, f"Exhausting swiotlb on {built.title}", cpus=4, slots="2048")
+    """Each batch of fio's is about as large as the 1 MiB pool, and CPUs go and come."""
+    machine = disks.guest(built, f"Exhausting swiotlb on {built.title}", cpus=4, slots="512")
     with results.case(machine.title):
         seen = disks.counters(machine.run(
-            HOTPLUG + disks.verify("--bsrange=4k-128k --iodepth=64 --numjobs=4 --size=16m "
-                                   "--offset_increment=16m")
+            SMALL_REQUESTS + HOTPLUG
+            + disks.verify("--bsrange=4k-128k --iodepth=64 --iodepth_batch=16 --numjobs=4 "
+                           "--size=8m --offset_increment=8m")
             + f"touch /tmp/done\nwait $! || exit\ncat /tmp/cycles\n{disks.STATS}").out)
         if not disks.failures(seen) or not seen.get("hotplugs") or seen["bad_calls"]:
             raise Failure(f"expected failed maps, hotplugs and no bad calls, but saw {seen}")
