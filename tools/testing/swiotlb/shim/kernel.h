@@ -23,7 +23,8 @@
 #include <linux/overflow.h>
 #include <linux/sizes.h>
 
-#define __cleanup(func)		__attribute__((__cleanup__(func)))
+/* clang takes a variable that only its cleanup uses for unused. */
+#define __cleanup(func)		__maybe_unused __attribute__((__cleanup__(func)))
 #define __UNIQUE_ID(prefix)	__PASTE(prefix, __COUNTER__)
 #define __percpu
 #define __init
