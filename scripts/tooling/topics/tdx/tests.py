@@ -201,5 +201,4 @@ def full(results: Results) -> None:
     _isolated_cpus(results, kasan)
 
     _snp_alone(results)
-    _without_workers(results, kernel.built("accept-rt", X86, *model.SMALL, "sleeping-locks"),
-                     "tdx with PREEMPT_RT")
+    _without_workers(results, kernel.for_tests(X86, "rt"), "tdx with PREEMPT_RT")
