@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """SGX enclave memory."""
 
-import re
-
 from ...arch import X86
 from ...bench import Row
 from ...kernel import Kernel
@@ -14,7 +12,9 @@ from . import benchmark, model, tests
 class Sgx(Topic):
     name = "sgx"
     arches = (X86,)
-    options = ("X86_SGX_STATS",)
+    options = ("X86_SGX_BATCH", "X86_SGX_FAULT_AHEAD", "X86_SGX_WILLNEED", "X86_SGX_STATS")
+    kunitconfig = "arch/x86/kernel/cpu/sgx/tests/policy"
+    kunit_glob = "sgx_ahead_policy"
 
     def run(self, kernel: Kernel) -> list[str]:
         for option in ("X86_SGX_MODEL", "X86_SGX_STATS"):
@@ -23,7 +23,7 @@ class Sgx(Topic):
         machine = model.guest(kernel, "Running an enclave on the SGX model", "creep", epc="32M")
         out = machine.with_user_settings().run(
             "creep -n -m grow -s 4 -c 10 && cat /sys/kernel/debug/x86/sgx_stats").out
-        seen = dict(re.findall(r"^(\w+) (\d+)$", out, re.M))
+        seen = model.counts(out)
         return ["On a software MODEL of SGX, not on hardware. It gives no confidentiality.",
                 "An enclave grew by 4 MiB, wrote it twice and trimmed it, ten times over.",
                 f"It added {seen['eaug']} pages in {seen['faults']} faults, and trimmed them with "

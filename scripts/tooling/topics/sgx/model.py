@@ -30,6 +30,11 @@ def guest(built: Kernel, title: str, *names: str, epc: str = "8M", cpus: int = 2
                  files=[programs() / name for name in names])
 
 
+def counts(text: str) -> dict[str, int]:
+    """The "name value" lines of the counters and of count_bench."""
+    return {name: int(value) for name, value in re.findall(r"^(\S+) (\d+)$", text, re.M)}
+
+
 def pages_lost(creep_output: str) -> int:
     if not (found := re.search(r"EPC pages lost: (-?\d+)", creep_output)):
         raise Failure(f"the creep detector did not finish:\n{creep_output}")

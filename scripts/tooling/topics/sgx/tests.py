@@ -13,7 +13,9 @@ from ...steps import Failure
 from . import model
 
 # Each program's EPC. Some tests fill it, and swapping is slow under emulation.
-PROGRAMS = {"enclave_test": "4M", "tracking_test": "1M", "race_test": "4M"}
+PROGRAMS = {"enclave_test": "4M", "tracking_test": "1M", "race_test": "4M",
+            "batch_test": "4M", "willneed_test": "2M", "ahead_test": "16M", "stress_test": "1M"}
+WITHOUT_SGX2 = "without_sgx2"
 # Each of these tests in race_test fails on the driver as the base has it.
 FAULTS = ("two_faults_add_one_page", "fault_in_the_gap_of_removal",
           "fault_in_the_gap_of_a_refused_tcs", "fault_waits_for_removal",
@@ -35,9 +37,10 @@ def _kernels_own(results: Results, built: Kernel, tag: str) -> None:
     _kselftest(results, machine, f"cd {directory} && ./test_sgx")
 
 
-def _program(results: Results, built: Kernel, name: str, tag: str = "", cpus: int = 2) -> None:
+def _program(results: Results, built: Kernel, name: str, tag: str = "", cpus: int = 2,
+             env: str = "") -> None:
     machine = model.guest(built, f"sgx {name}{tag}", name, epc=PROGRAMS[name], cpus=cpus)
-    _kselftest(results, machine, name)
+    _kselftest(results, machine, f"{env} {name} -T {WITHOUT_SGX2}")
 
 
 def _on_the_model(results: Results, built: Kernel, tag: str = "") -> None:
@@ -47,7 +50,9 @@ def _on_the_model(results: Results, built: Kernel, tag: str = "") -> None:
                       "sgx_*")
     _kernels_own(results, built, tag)
     for name in PROGRAMS:
-        _program(results, built, name, tag)
+        _program(results, built, name, tag, cpus=4 if name == "stress_test" else 2)
+    _kselftest(results, model.guest(built, f"sgx advice without SGX2{tag}", "willneed_test",
+                                    epc="2M,sgx1"), f"willneed_test -t {WITHOUT_SGX2}")
 
 
 def _creep(results: Results, built: Kernel, mode: str, options: str, epc: str = "8M") -> None:
@@ -94,5 +99,6 @@ def full(results: Results) -> None:
     _not_started(results, built, "64G", "not enough memory")
     _creep(results, built, "build", "-s 3 -c 10", epc="2M")
     _program(results, built, "race_test", " on four CPUs", cpus=4)
+    _program(results, built, "stress_test", " at length", cpus=4, env="SGX_STRESS_STEPS=200")
     _faults_of_stock(results)
     _on_the_model(results, kernel.for_tests(X86, "kasan"), " with KASAN")
