@@ -244,32 +244,35 @@ TEST_SGX(lets_munmap_in_between_batches)
 				      MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	struct enclave *encl = &self->encl;
 	long before = sgx_stat("eaug");
-	struct actor adviser;
+	struct actor *adviser = unmapper + 1;
+	cpu_set_t cpus;
 	pid_t child;
 
 	if (!have_model())
 		SKIP(return, "needs the model");
 
 	ASSERT_EQ(enclave_build(encl, SIZE, 0), 0);
-	adviser = (struct actor) { act_advise, encl, encl->heap };
+	*adviser = (struct actor) { act_advise, encl, encl->heap };
 	*unmapper = (struct actor) { act_unmap, encl, encl->heap };
 	ASSERT_TRUE(move_to_cpu(0));
 	child = fork();
 	if (!child) {
-		/* A writer that has waited for 4 ms is next in line for the lock. */
-		if (EVENTUALLY(nr_held() == 1 && is_blocked(LOAD(unmapper->tid))))
-			usleep(50000);
+		/* Have munmap() preempt the adviser as soon as that lets go of the lock. */
+		if (EVENTUALLY(nr_held() == 1 && is_blocked(LOAD(unmapper->tid))) &&
+		    !sched_getaffinity(LOAD(adviser->tid), sizeof(cpus), &cpus) &&
+		    !sched_setaffinity(unmapper->tid, sizeof(cpus), &cpus))
+			sched_setscheduler(unmapper->tid, SCHED_FIFO, &(struct sched_param) { 1 });
 		_exit(inject("clear"));
 	}
 
 	ASSERT_EQ(inject("eaug 1 hold"), 0);
 	ASSERT_TRUE(start(unmapper));
 	ASSERT_TRUE(EVENTUALLY(LOAD(unmapper->arg)));
-	adviser.held = true;
-	ASSERT_TRUE(start(&adviser));
+	adviser->held = true;
+	ASSERT_TRUE(start(adviser));
 
 	EXPECT_EQ(finish(unmapper), 0);
-	EXPECT_EQ(finish(&adviser), 0);
+	EXPECT_EQ(finish(adviser), 0);
 	EXPECT_EQ(sgx_stat("eaug") - before, 128);
 	EXPECT_EQ(waitpid(child, NULL, 0), child);
 }
