@@ -69,6 +69,18 @@ static void set_up(struct enclave *encl)
 		ksft_exit_fail_perror("cannot build an enclave");
 }
 
+/*
+ * The reclaimer can keep an enclave for a moment after it is closed. Its version
+ * arrays go last, so wait for their number to fall back, for up to 5 seconds.
+ */
+static void wait_for_release(long va_pages)
+{
+	int polls = 5000;
+
+	while (!options.grow && sgx_stat("va_pages") > va_pages && polls--)
+		usleep(1000);
+}
+
 static void run_phase(struct enclave *encl, int phase)
 {
 	size_t pages = PAGES(options.size);
@@ -90,6 +102,7 @@ static void run_cycle(struct enclave *encl, struct samples *samples, int nr_coun
 {
 	double row[MAX_COLUMNS] = { samples->nr_rows + 1 };
 	double *total = row + 1, *times = row + 2, *counts = times + NR_PHASES;
+	long va_pages = sgx_stat("va_pages");
 	unsigned long start;
 	int i;
 
@@ -103,6 +116,7 @@ static void run_cycle(struct enclave *encl, struct samples *samples, int nr_coun
 		*total += times[i];
 	}
 
+	wait_for_release(va_pages);
 	for (i = 0; i < nr_counters; i++)
 		counts[i] += sgx_stat(counters[i]);
 	samples_add_row(samples, row);
@@ -115,7 +129,7 @@ static void collect(struct samples *samples)
 	struct enclave encl;
 	double progress = 0;
 	FILE *file = NULL;
-	long free_pages;
+	long va_pages = sgx_stat("va_pages"), free_pages;
 
 	if (!(options.grow ? have_sgx2() : have_sgx()))
 		ksft_exit_skip("needs /dev/sgx_enclave%s\n", options.grow ? " and SGX2" : "");
@@ -136,6 +150,7 @@ static void collect(struct samples *samples)
 	set_up(&encl);
 	if (!options.grow)
 		enclave_destroy(&encl);
+	wait_for_release(va_pages);
 	free_pages = sgx_stat("free_pages");
 	signal(SIGINT, interrupt);
 	signal(SIGTERM, interrupt);

@@ -163,6 +163,11 @@ TEST_SGX(debugger_reads_and_writes)
 	word++;
 	ASSERT_EQ(pwrite(mem, &word, sizeof(word), (off_t)encl->heap), sizeof(word));
 	EXPECT_EQ(enclave_do(encl, 0, JOB_CHECK, encl->heap, 1, PATTERN), JOB_MISMATCH);
+
+	/* A page that is pending cannot be debugged. */
+	ASSERT_EQ(enclave_mmap(encl, heap_page(encl, 1), PAGE_SIZE, PROT_READ | PROT_WRITE), 0);
+	peek(heap_page(encl, 1));
+	EXPECT_EQ(pread(mem, &word, sizeof(word), (off_t)heap_page(encl, 1)), -1);
 	close(mem);
 }
 

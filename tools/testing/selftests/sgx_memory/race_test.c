@@ -219,6 +219,11 @@ TEST_SGX(version_arrays_in_use_stay)
 	ASSERT_EQ(enclave_trim(encl, 0, heap_page(encl, kept), pages - kept), 0);
 	EXPECT_LT(sgx_stat("va_pages"), pages / 512);
 	EXPECT_EQ(enclave_do(encl, 0, JOB_CHECK, encl->heap, kept, 5), 0);
+
+	/* With everything loaded again, the next removal leaves no spare. */
+	ASSERT_EQ(warm_up(encl, NR_THREADS), 0);
+	ASSERT_EQ(enclave_trim(encl, 0, encl->heap, 1), 0);
+	EXPECT_EQ(sgx_stat("va_pages"), 1);
 }
 
 static long act_mmap(struct actor *actor)

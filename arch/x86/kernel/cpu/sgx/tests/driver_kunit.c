@@ -134,13 +134,12 @@ static void eldu_of_secs_fails(struct kunit *test)
 	EXPECT(free_epc_pages(), before);
 }
 
-/* The CPU has lost a page, as it does in suspend, and the reclaimer comes for it. */
+/* The reclaimer starts with the oldest page, which is then lost to the enclave. */
 static void ewb_fails(struct kunit *test)
 {
 	struct rig *rig = rig_build(test);
 
-	EXPECT(__eremove(rig_epc(rig, RIG_TCS)), 0);
-	sgx_model_inject(EBLOCK, 1, PF);
+	sgx_model_inject(EWB, 1, PF);
 	rig_swap_out(rig, RIG_TCS);
 
 	EXPECT(rig_fault(rig, RIG_TCS), -EFAULT);
@@ -173,14 +172,68 @@ static void sgx2_ioctls_fail(struct kunit *test)
 	EXPECT(rig_modify(rig, REMOVE, RIG_HEAP + 1, 3, 0), 0);
 }
 
+struct late_reclaimer {
+	struct delayed_work work;
+	struct sgx_encl_page *page;
+};
+
+static void set_reclaiming(struct sgx_encl_page *page, bool on)
+{
+	guard(mutex)(&page->encl->lock);
+	page->desc = (page->desc & PAGE_MASK) | (on ? SGX_ENCL_PAGE_BEING_RECLAIMED : 0);
+}
+
+static void let_go(struct work_struct *work)
+{
+	set_reclaiming(container_of(work, struct late_reclaimer, work.work)->page, false);
+}
+
+/* Run an ioctl on four pages while the reclaimer seems to hold the third. */
+static void meet_reclaimer(struct rig *rig, unsigned int cmd, u64 arg)
+{
+	struct kunit *test = rig->test;
+	struct late_reclaimer late = {
+		.page = xa_load(&rig->encl->page_array, PFN_DOWN(rig_addr(rig, RIG_HEAP + 2))),
+	};
+
+	set_reclaiming(late.page, true);
+	set_thread_flag(TIF_SIGPENDING);
+	EXPECT(rig_modify(rig, cmd, RIG_HEAP, 4, arg), -EAGAIN);
+	clear_thread_flag(TIF_SIGPENDING);
+	EXPECT(rig->count, 2);
+
+	INIT_DELAYED_WORK_ONSTACK(&late.work, let_go);
+	schedule_delayed_work(&late.work, HZ / 10);
+	EXPECT(rig_modify(rig, cmd, RIG_HEAP + 2, 2, arg), 0);
+	EXPECT(rig->count, 2);
+	flush_delayed_work(&late.work);
+	destroy_delayed_work_on_stack(&late.work);
+}
+
+static void ioctls_wait_for_the_reclaimer(struct kunit *test)
+{
+	struct rig *rig = rig_build(test);
+
+	rig_accept(rig, RIG_HEAP, 4, RIG_NEW);
+	meet_reclaimer(rig, RESTRICT, SGX_SECINFO_R);
+	meet_reclaimer(rig, MODIFY, SGX_PAGE_TYPE_TRIM);
+	rig_accept(rig, RIG_HEAP, 4, RIG_TRIMMED);
+	meet_reclaimer(rig, REMOVE, 0);
+}
+
 static void mm_add_fails(struct kunit *test)
 {
 	struct rig *rig = test->priv;
+	struct vm_area_struct copy = { .vm_mm = current->mm, .vm_private_data = rig->encl };
 
 	rig_add_all(rig);
 	mmap_write_lock(current->mm);
 	set_thread_flag(TIF_SIGPENDING);
 	EXPECT(sgx_encl_mm_add(rig->encl, current->mm), -EINTR);
+
+	/* In fork(), the failure leaves a VMA with no enclave. */
+	sgx_vm_ops.open(&copy);
+	EXPECT(sgx_vm_ops.mprotect(&copy, rig->base, rig->base + PAGE_SIZE, VM_READ), -EACCES);
 	clear_thread_flag(TIF_SIGPENDING);
 	mmap_write_unlock(current->mm);
 	EXPECT(kref_read(&rig->encl->refcount), 1);
@@ -220,6 +273,7 @@ static struct kunit_case driver_cases[] = {
 	KUNIT_CASE(eldu_of_secs_fails),
 	KUNIT_CASE(ewb_fails),
 	KUNIT_CASE(sgx2_ioctls_fail),
+	KUNIT_CASE(ioctls_wait_for_the_reclaimer),
 	KUNIT_CASE(mm_add_fails),
 	KUNIT_CASE_SLOW(version_arrays_fit),
 	{ }

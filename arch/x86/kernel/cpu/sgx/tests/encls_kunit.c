@@ -206,8 +206,8 @@ static void debug_errors(struct kunit *test)
 	EXPECT(value, 0);
 
 	EXPECT(rig_fault(rig, RIG_HEAP), 0);
-	EXPECT(encls(EDGBRD, NULL, rig_epc(rig, RIG_HEAP), NULL), 21);
-	EXPECT(encls(EDGBWR, NULL, rig_epc(rig, RIG_HEAP), NULL), 21);
+	EXPECT(__edbgrd(rig_epc(rig, RIG_HEAP), &value), 21);
+	EXPECT(__edbgwr(rig_epc(rig, RIG_HEAP), &value), 21);
 }
 
 static void production_enclave_is_closed(struct kunit *test)
