@@ -75,14 +75,13 @@ def _cost(samples: Samples, mib: int) -> float:
 
 
 def _time_row(case: str, sides: Sides, gib: int, *, target: float | None = None,
-              threads: int = 1, cpus: int = 2) -> Row:
-    """At best, stock's touching and accepting are spread evenly over the CPUs, with no waits."""
+              spare_cpu: bool = True) -> Row:
+    """At best, a spare CPU takes half of stock's time, or all of the accepting if that is less."""
     mib = gib * 1024
     stock, ours = _medians(sides, f"ns@{mib}", 1e9)
     accepting = _medians(sides, f"foreground_ns@{mib}", 1e9)[0]
-    touching = stock * threads - accepting - _medians(sides, f"wait_ns@{mib}", 1e9)[0]
     return Row(case, "s", "modelled", stock, ours,
-               max(touching / threads, (touching + accepting) / cpus), target=target,
+               max(stock - accepting, stock / 2) if spare_cpu else None, target=target,
                note="accept cost {:.1f} and {:.1f} us".format(
                    _cost(sides["stock"], mib), _cost(sides["tollfree"], mib)))
 
@@ -113,11 +112,11 @@ def _other_shapes() -> Iterator[Row]:
         yield _time_row("eat-thp", _touch("eat-thp", 1, "-H"), 1)
     if wanted("one-vcpu"):
         sides = _touch("one-vcpu", 1, cpus=1)
-        yield _time_row("one-vcpu", sides, 1, cpus=1,
+        yield _time_row("one-vcpu", sides, 1, spare_cpu=False,
                         target=bench.no_slower(sides["stock"]["ns@1024"]))
     if wanted("two-threads") or wanted("guard-wait") or wanted("irqs-off"):
         sides = _touch("two-threads", 1, "-t 2")
-        yield _time_row("two-threads", sides, 1, threads=2)
+        yield _time_row("two-threads", sides, 1, spare_cpu=False)
         yield Row("guard-wait", "ms", "modelled", *_medians(sides, "wait_ns@1024", 1e6), 0)
         yield Row("irqs-off", "MiB", "count", *_medians(sides, "irqs_off_max_bytes", MIB), 2,
                   target=2)
