@@ -143,7 +143,7 @@ GUEST_TEST(idle_guest_stays_small)
 GUEST_TEST(reserve_follows_demand_up_to_the_cap)
 {
 	const long used = 96 * MIB, cap = 64 * MIB;
-	long reserve;
+	long reserve, before;
 
 	pin(0, 0);
 	set(AHEAD "horizon_ms", 60000);
@@ -155,8 +155,14 @@ GUEST_TEST(reserve_follows_demand_up_to_the_cap)
 	reserve = field(AHEAD "reserve_kb", "") * KIB;
 	EXPECT_GT(reserve, 0);
 	EXPECT_LE(reserve, cap);
-	EXPECT_GT(self->unaccepted - unaccepted(), used + CHUNK);
 	EXPECT_LE(self->unaccepted - unaccepted(), used + reserve + 4 * CHUNK);
+
+	/* Without the cap, the next allocations have the workers catch up with demand. */
+	before = unaccepted();
+	set(AHEAD "max_reserve_kb", field("/proc/meminfo", "MemTotal:") / 2);
+	fill(map(4 * CHUNK, true), 4 * CHUNK);
+	settle();
+	EXPECT_GT(before - unaccepted(), 8 * CHUNK);
 
 	set(AHEAD "horizon_ms", 10);
 	sleep(1);
