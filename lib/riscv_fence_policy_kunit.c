@@ -32,7 +32,7 @@ static void each_mode_fences_what_it_says(struct kunit *test)
 	for (mode = 0; mode < NR_FENCE_MODES; mode++) {
 		fence_policy_init(&p, mode, false);
 		KUNIT_EXPECT_EQ(test, fence_policy_map(&p, 16), want[mode].map);
-		KUNIT_EXPECT_EQ(test, fence_policy_after_fault(&p), want[mode].fault);
+		KUNIT_EXPECT_EQ(test, fence_policy_after_fault(&p, 16), want[mode].fault);
 		KUNIT_EXPECT_EQ(test, fence_policy_upgrade(&p), want[mode].upgrade);
 		KUNIT_EXPECT_EQ(test, p.mode, mode);
 	}
@@ -80,12 +80,25 @@ static void the_faulting_address_is_no_saving(struct kunit *test)
 
 	/* A fault that maps nothing takes nothing from the next mapping. */
 	fence_policy_real_fault(&p, true);
-	fence_policy_after_fault(&p);
+	fence_policy_after_fault(&p, 16);
 	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 32, 8, 8), 8);
 
 	fence_policy_init(&p, FENCE_LAZY, false);
 	fence_policy_real_fault(&p, true);
 	KUNIT_EXPECT_EQ(test, fence_policy_skip(&p, 16, 8, 8), 8);
+}
+
+static void the_faulting_address_is_fenced_once(struct kunit *test)
+{
+	struct fence_policy p;
+
+	fence_policy_init(&p, FENCE_FAULT, false);
+	fence_policy_fenced(&p, 16, 8);
+	KUNIT_EXPECT_TRUE(test, fence_policy_after_fault(&p, 15));
+	KUNIT_EXPECT_FALSE(test, fence_policy_after_fault(&p, 23));
+	KUNIT_EXPECT_TRUE(test, fence_policy_after_fault(&p, 24));
+	fence_policy_real_fault(&p, true);
+	KUNIT_EXPECT_TRUE(test, fence_policy_after_fault(&p, 23));
 }
 
 /* Returns how many of @nr spurious faults on @page caused a fallback. */
@@ -184,7 +197,7 @@ static void interleaved_streams_cause_a_fallback(struct kunit *test)
 			for (i = 0; i < streams; i++) {
 				fence_policy_real_fault(&p, true);
 				fence_policy_skip(&p, at + i * apart, 16, 16);
-				fence_policy_after_fault(&p);
+				fence_policy_after_fault(&p, 16);
 			}
 			for (i = 0; i < 7 * streams; i++)
 				charge(&p, at + i % streams * apart + 1 + i / streams, 1);
@@ -240,7 +253,7 @@ static void model_real_fault(struct machine *m, unsigned int page)
 	} else {
 		fence_policy_skip(&m->policy, first, AROUND, AROUND);
 	}
-	if (fence_policy_after_fault(&m->policy))
+	if (fence_policy_after_fault(&m->policy, page))
 		model_fence(m, FENCE_PAGE, page);
 }
 
@@ -333,6 +346,7 @@ static struct kunit_case fence_policy_cases[] = {
 	KUNIT_CASE(repeats_widen_the_fence_and_never_run_out),
 	KUNIT_CASE(anything_in_between_is_not_a_repeat),
 	KUNIT_CASE(the_faulting_address_is_no_saving),
+	KUNIT_CASE(the_faulting_address_is_fenced_once),
 	KUNIT_CASE(a_hart_falls_back_and_tries_again),
 	KUNIT_CASE(a_forced_mode_never_falls_back),
 	KUNIT_CASE(faults_that_pay_for_themselves_are_tolerated),

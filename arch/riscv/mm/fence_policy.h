@@ -57,6 +57,8 @@ enum fence_scope {
  * @debt: what spurious faults have cost beyond the fences saved, in fences
  * @eager_left: pages to fence before returning to @chosen
  * @fault_pending: the fault being handled will end with a fence for its address
+ * @fenced_page: the first page of the last new entries fenced during that fault
+ * @fenced_nr: their number
  * @retry_access: identifies the access that last faulted spuriously
  * @retry_scope: the fence to use if that access faults again
  * @recent: hash table of the groups in which a fence was last skipped, inverted
@@ -68,6 +70,8 @@ struct fence_policy {
 	unsigned int debt;
 	unsigned int eager_left;
 	bool fault_pending;
+	unsigned long fenced_page;
+	unsigned int fenced_nr;
 	u32 retry_access;
 	enum fence_scope retry_scope;
 	u32 recent[1 << FENCE_RECENT_BITS];
@@ -124,6 +128,13 @@ static inline bool fence_policy_map(struct fence_policy *p, unsigned int nr)
 	return true;
 }
 
+/* @nr new entries from page number @page have had their fence. */
+static inline void fence_policy_fenced(struct fence_policy *p, unsigned long page, unsigned int nr)
+{
+	p->fenced_page = page;
+	p->fenced_nr = nr;
+}
+
 /* Valid entries gained rights. Returns whether to fence them. */
 static inline bool fence_policy_upgrade(const struct fence_policy *p)
 {
@@ -135,13 +146,14 @@ static inline void fence_policy_real_fault(struct fence_policy *p, bool invalid)
 {
 	p->retry_scope = FENCE_PAGE;
 	p->fault_pending = invalid && p->mode == FENCE_FAULT;
+	p->fenced_nr = 0;
 }
 
-/* A fault on an invalid entry has been handled. Returns whether to fence its address. */
-static inline bool fence_policy_after_fault(struct fence_policy *p)
+/* A fault on an invalid entry has been handled. Returns whether to fence its @page. */
+static inline bool fence_policy_after_fault(struct fence_policy *p, unsigned long page)
 {
 	p->fault_pending = false;
-	return p->mode == FENCE_FAULT;
+	return p->mode == FENCE_FAULT && page - p->fenced_page >= p->fenced_nr;
 }
 
 /*

@@ -53,12 +53,15 @@ static bool old_entries_may_linger(struct mm_struct *mm)
 /* In place of the fence in update_mmu_cache_range(). */
 void lazy_fence_map(struct mm_struct *mm, unsigned long addr, unsigned int nr)
 {
-	guard(preempt)();
+	struct fence_policy *policy = get_cpu_ptr(&riscv_fence_policy);
 
-	if (fence_policy_map(this_cpu_ptr(&riscv_fence_policy), nr) || old_entries_may_linger(mm))
+	if (fence_policy_map(policy, nr) || old_entries_may_linger(mm)) {
 		local_flush_tlb_new_ptes(mm, addr, nr);
-	else
+		fence_policy_fenced(policy, PFN_DOWN(addr), nr);
+	} else {
 		skip_fences(addr, nr);
+	}
+	put_cpu_ptr(&riscv_fence_policy);
 }
 
 static bool add_rights(pte_t *ptep, pte_t entry)
@@ -290,7 +293,7 @@ void lazy_fence_fault_end(struct pt_regs *regs, enum lazy_fault fault)
 	unsigned long leaf;
 
 	if (fault != LAZY_FAULT_INVALID ||
-	    !fence_policy_after_fault(this_cpu_ptr(&riscv_fence_policy)))
+	    !fence_policy_after_fault(this_cpu_ptr(&riscv_fence_policy), PFN_DOWN(regs->badaddr)))
 		return;
 
 	/* A fault that mapped nothing leaves nothing stale. */
