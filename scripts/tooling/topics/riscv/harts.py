@@ -36,6 +36,8 @@ class Hart:
 
     def guest(self, target: Kernel, title: str, cpus: int, append: str = "") -> Guest:
         """Raises qemu.Unavailable if this is the test hart and it cannot be built."""
+        # A hang on the test hart can come before there is a console.
+        append += " earlycon" * bool(self.keep)
         return Guest(target, title, cpus=cpus, memory=MEMORY, append=append, cpu=self.cpu,
                      files=sorted(programs().glob("fence_*")),
                      qemu=qemu.build() if self.keep else None,
