@@ -69,6 +69,20 @@ static void anything_in_between_is_not_a_repeat(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fence_policy_retry(&p, 5), FENCE_PAGE);
 }
 
+static void only_a_lazy_hart_waits_for_a_repeat(struct kunit *test)
+{
+	struct fence_policy p;
+	int mode;
+
+	for (mode = 0; mode < NR_FENCE_MODES; mode++) {
+		fence_policy_init(&p, mode, false);
+		KUNIT_EXPECT_EQ(test, fence_policy_suspect(&p, 5), mode != FENCE_LAZY);
+		KUNIT_EXPECT_TRUE(test, fence_policy_suspect(&p, 5));
+		KUNIT_EXPECT_TRUE(test, fence_policy_suspect(&p, 5));
+		KUNIT_EXPECT_EQ(test, fence_policy_suspect(&p, 6), mode != FENCE_LAZY);
+	}
+}
+
 static void the_faulting_address_is_no_saving(struct kunit *test)
 {
 	struct fence_policy p;
@@ -345,6 +359,7 @@ static struct kunit_case fence_policy_cases[] = {
 	KUNIT_CASE(an_unprobed_hart_stays_eager),
 	KUNIT_CASE(repeats_widen_the_fence_and_never_run_out),
 	KUNIT_CASE(anything_in_between_is_not_a_repeat),
+	KUNIT_CASE(only_a_lazy_hart_waits_for_a_repeat),
 	KUNIT_CASE(the_faulting_address_is_no_saving),
 	KUNIT_CASE(the_faulting_address_is_fenced_once),
 	KUNIT_CASE(a_hart_falls_back_and_tries_again),

@@ -59,6 +59,7 @@ enum fence_scope {
  * @fault_pending: the fault being handled will end with a fence for its address
  * @fenced_page: the first page of the last new entries fenced during that fault
  * @fenced_nr: their number
+ * @last_page: page number of the last fault from user mode
  * @retry_access: identifies the access that last faulted spuriously
  * @retry_scope: the fence to use if that access faults again
  * @recent: hash table of the groups in which a fence was last skipped, inverted
@@ -72,6 +73,7 @@ struct fence_policy {
 	bool fault_pending;
 	unsigned long fenced_page;
 	unsigned int fenced_nr;
+	unsigned long last_page;
 	u32 retry_access;
 	enum fence_scope retry_scope;
 	u32 recent[1 << FENCE_RECENT_BITS];
@@ -147,6 +149,20 @@ static inline void fence_policy_real_fault(struct fence_policy *p, bool invalid)
 	p->retry_scope = FENCE_PAGE;
 	p->fault_pending = invalid && p->mode == FENCE_FAULT;
 	p->fenced_nr = 0;
+}
+
+/*
+ * User mode faulted on @page. Returns whether to look for a stale entry. A lazy
+ * hart should drop one by faulting on it, so there only a repeat is worth a walk.
+ */
+static inline bool fence_policy_suspect(struct fence_policy *p, unsigned long page)
+{
+	if (p->mode != FENCE_LAZY || page == p->last_page)
+		return true;
+
+	p->last_page = page;
+	p->retry_scope = FENCE_PAGE;
+	return false;
 }
 
 /* A fault on an invalid entry has been handled. Returns whether to fence its @page. */

@@ -268,8 +268,13 @@ static bool recover(struct pt_regs *regs, pte_t *ptep, unsigned long leaf)
  */
 enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
 {
+	struct fence_policy *policy = this_cpu_ptr(&riscv_fence_policy);
 	unsigned long leaf;
 	pte_t *ptep;
+
+	/* A spurious fault from user mode does no harm in handle_page_fault(). */
+	if (user_mode(regs) && !fence_policy_suspect(policy, PFN_DOWN(regs->badaddr)))
+		return LAZY_FAULT_OTHER;
 
 	if (regs->badaddr >= TASK_SIZE || !current->mm)
 		return LAZY_FAULT_OTHER;
@@ -282,7 +287,7 @@ enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
 	if (faulthandler_disabled())
 		return LAZY_FAULT_OTHER;
 
-	fence_policy_real_fault(this_cpu_ptr(&riscv_fence_policy), !ptep);
+	fence_policy_real_fault(policy, !ptep);
 	return ptep ? LAZY_FAULT_OTHER : LAZY_FAULT_INVALID;
 }
 NOKPROBE_SYMBOL(lazy_fence_fault_begin);

@@ -128,11 +128,20 @@ static void one_page_goes_stale_again_and_again(struct kunit *test)
 	}
 }
 
+static struct pt_regs uaccess_fault(struct context *ctx, unsigned long cause)
+{
+	return (struct pt_regs){
+		.status = SR_SPP | SR_SUM,
+		.cause = cause,
+		.badaddr = (unsigned long)ctx->word,
+	};
+}
+
 /* Reports loads as faulting, each @stride further on, with a failing read in between. */
 static void expect_retries(struct kunit *test, int stride, int page, int wider)
 {
 	struct context *ctx = test->priv;
-	struct pt_regs regs = { .cause = EXC_LOAD_PAGE_FAULT, .badaddr = (unsigned long)ctx->word };
+	struct pt_regs regs = uaccess_fault(ctx, EXC_LOAD_PAGE_FAULT);
 	u32 value;
 	int i;
 
@@ -175,7 +184,7 @@ static void a_failed_access_gets_no_fence(struct kunit *test)
 static void every_entry_of_a_napot_page_gets_dirty(struct kunit *test)
 {
 	struct context *ctx = test->priv;
-	struct pt_regs regs = { .cause = EXC_STORE_PAGE_FAULT, .badaddr = (unsigned long)ctx->word };
+	struct pt_regs regs = uaccess_fault(ctx, EXC_STORE_PAGE_FAULT);
 	pte_t saved, napot;
 	int i;
 

@@ -29,7 +29,8 @@ def run(hart: Hart, target: Kernel, title: str, workloads: Sequence[str], rounds
     script = "\n".join(f"fence_bench {counters} -r {1 if name == 'boot' else rounds} {name} || exit"
                        for name in workloads)
     # With more harts than two, the times would depend on how many cores the host has.
-    outcome = hart.guest(target, title, 2, f"thp_anon=64K:madvise {append}").run(script)
+    # Random addresses would decide whether an unmap frees a page table, and so how it flushes.
+    outcome = hart.guest(target, title, 2, f"norandmaps thp_anon=64K:madvise {append}").run(script)
     samples: dict[str, dict[str, list[int]]] = {}
     for name, *pairs in map(str.split, outcome.out.splitlines()):
         for metric, _, value in (pair.partition("=") for pair in pairs):
