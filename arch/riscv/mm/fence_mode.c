@@ -3,6 +3,7 @@
 
 #define pr_fmt(fmt) "riscv-fence: " fmt
 
+#include <linux/cpufeature.h>
 #include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
 #include <linux/debugfs.h>
@@ -10,8 +11,6 @@
 #include <linux/seq_buf.h>
 #include <linux/seq_file.h>
 #include <linux/string.h>
-
-#include <asm/cpufeature.h>
 
 #include "fence_policy.h"
 #include "fence_probe.h"

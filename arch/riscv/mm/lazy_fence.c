@@ -11,6 +11,7 @@
 
 #define pr_fmt(fmt) "riscv-fence: " fmt
 
+#include <linux/cpufeature.h>
 #include <linux/jhash.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
@@ -19,7 +20,6 @@
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
-#include <asm/cpufeature.h>
 #include <asm/fence_stats.h>
 #include <asm/lazy_fence.h>
 #include <asm/tlbflush.h>
@@ -190,6 +190,8 @@ static void fence_for_retry(enum fence_scope scope, unsigned long addr)
 
 static void retry_spurious_fault(struct pt_regs *regs, unsigned long leaf)
 {
+	static const char fell_back[] =
+		KERN_INFO pr_fmt("CPU%d falls back to eager: too many spurious faults\n");
 	struct fence_policy *policy = this_cpu_ptr(&riscv_fence_policy);
 
 	fence_for_retry(fence_policy_retry(policy, identify_access(regs, leaf)), regs->badaddr);
@@ -198,9 +200,7 @@ static void retry_spurious_fault(struct pt_regs *regs, unsigned long leaf)
 	if (fence_policy_charge(policy, PFN_DOWN(regs->badaddr))) {
 		fence_stat_add(FENCE_STAT_FALLBACKS, 1);
 		/* A no-fault access can come from under any lock. */
-		printk_deferred_once(KERN_INFO
-				     pr_fmt("CPU%d falls back to eager: too many spurious faults\n"),
-				     smp_processor_id());
+		printk_deferred_once(fell_back, smp_processor_id());
 	}
 }
 
@@ -266,7 +266,7 @@ static bool recover(struct pt_regs *regs, pte_t *ptep, unsigned long leaf)
  * that faulted. It must come before the kprobe hook and the exception fixups:
  * they fail an access for good, and some callers then make up zeroes.
  */
-enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
+__kprobes enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
 {
 	struct fence_policy *policy = this_cpu_ptr(&riscv_fence_policy);
 	unsigned long leaf;
@@ -290,7 +290,6 @@ enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs)
 	fence_policy_real_fault(policy, !ptep);
 	return ptep ? LAZY_FAULT_OTHER : LAZY_FAULT_INVALID;
 }
-NOKPROBE_SYMBOL(lazy_fence_fault_begin);
 
 /* Runs last in every page fault, with interrupts off again. */
 void lazy_fence_fault_end(struct pt_regs *regs, enum lazy_fault fault)

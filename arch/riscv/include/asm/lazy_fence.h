@@ -23,7 +23,7 @@ enum lazy_fault lazy_fence_fault_begin(struct pt_regs *regs);
 void lazy_fence_fault_end(struct pt_regs *regs, enum lazy_fault fault);
 
 /* A hart with a stale entry cures itself in lazy_fence_fault_begin(). */
-#define flush_tlb_fix_spurious_fault(vma, address, ptep) do { } while (0)
+#define flush_tlb_fix_spurious_fault(...) do { } while (0)
 
 #else
 

@@ -3,12 +3,12 @@
 
 #include <kunit/test.h>
 #include <linux/cpu.h>
+#include <linux/cpufeature.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
-#include <asm/cpufeature.h>
 #include <asm/csr.h>
 #include <asm/tlbflush.h>
 

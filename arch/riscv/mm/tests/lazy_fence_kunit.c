@@ -6,6 +6,7 @@
  */
 
 #include <kunit/test.h>
+#include <linux/cpufeature.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/mm_inline.h>
@@ -13,7 +14,6 @@
 #include <linux/pagemap.h>
 #include <linux/uaccess.h>
 
-#include <asm/cpufeature.h>
 #include <asm/fence_stats.h>
 #include <asm/lazy_fence.h>
 

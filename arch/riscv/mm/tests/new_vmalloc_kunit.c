@@ -6,13 +6,13 @@
  */
 
 #include <kunit/test.h>
+#include <linux/cacheflush.h>
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
 #include <linux/smp.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
-#include <asm/cacheflush.h>
 #include <asm/fence_stats.h>
 
 #define PATTERN	0x600dfe9ce5UL

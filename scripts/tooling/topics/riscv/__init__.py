@@ -30,7 +30,8 @@ class Riscv(Topic):
         lines = [f"mode: {said}" for said in re.findall(r"riscv-fence: (.*)", outcome.out)]
         if not lines:
             raise Failure(f"the kernel chose no fence mode. Its log is {outcome.console_log}")
-        count = {name: int(total) for name, total in re.findall(r"^(\w+) +(\d+) ", outcome.out, re.M)}
+        count = {name: int(total)
+                 for name, total in re.findall(r"^(\w+) +(\d+) ", outcome.out, re.M)}
         if not count:
             return [*lines, "no counts: they need CONFIG_RISCV_FENCE_STATS"]
         fenced = sum(count[f"local_{why}"] for why in ("map", "fault", "upgrade"))

@@ -12,16 +12,6 @@
 
 enum backing { SMALL, FOLIO, THP, HUGETLB, NAPOT, SHMEM };
 
-#define ADD_BACKING(fixture, name, kind) \
-	FIXTURE_VARIANT_ADD(fixture, name) { .backing = kind }
-
-#define ADD_PRIVATE_BACKINGS(fixture)			\
-	ADD_BACKING(fixture, small, SMALL);		\
-	ADD_BACKING(fixture, large_folio, FOLIO);	\
-	ADD_BACKING(fixture, thp, THP);			\
-	ADD_BACKING(fixture, hugetlb, HUGETLB);		\
-	ADD_BACKING(fixture, napot, NAPOT)
-
 /* The boot parameters that make each kind available. */
 static const char * const backing_needs[] = {
 	[FOLIO]		= "thp_anon=64K:madvise",

@@ -60,8 +60,12 @@ FIXTURE_VARIANT(memory) {
 	enum backing backing;
 };
 
-ADD_PRIVATE_BACKINGS(memory);
-ADD_BACKING(memory, shmem, SHMEM);
+FIXTURE_VARIANT_ADD(memory, small) { SMALL };
+FIXTURE_VARIANT_ADD(memory, large_folio) { FOLIO };
+FIXTURE_VARIANT_ADD(memory, thp) { THP };
+FIXTURE_VARIANT_ADD(memory, hugetlb) { HUGETLB };
+FIXTURE_VARIANT_ADD(memory, napot) { NAPOT };
+FIXTURE_VARIANT_ADD(memory, shmem) { SHMEM };
 
 FIXTURE_SETUP(memory)
 {

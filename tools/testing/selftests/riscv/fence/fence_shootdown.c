@@ -62,7 +62,11 @@ FIXTURE_VARIANT(threads) {
 	enum backing backing;
 };
 
-ADD_PRIVATE_BACKINGS(threads);
+FIXTURE_VARIANT_ADD(threads, small) { SMALL };
+FIXTURE_VARIANT_ADD(threads, large_folio) { FOLIO };
+FIXTURE_VARIANT_ADD(threads, thp) { THP };
+FIXTURE_VARIANT_ADD(threads, hugetlb) { HUGETLB };
+FIXTURE_VARIANT_ADD(threads, napot) { NAPOT };
 
 FIXTURE_SETUP(threads)
 {
