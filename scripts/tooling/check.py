@@ -69,7 +69,8 @@ def _compilers(topic: Topic) -> None:
     lint = kernel.configured("lint", built.arch, *kernel.GUEST, "test")
     for name in objects:
         (lint.out / name).unlink(missing_ok=True)
-    output = lint.make(f"Checking {topic.name} with W=1 and sparse", "W=1", "C=1", *objects)
+    output = lint.make(f"Checking {topic.name} with W=1 and sparse", "W=1", "C=1",
+                       f"CHECK={Path(__file__).with_name('sparse')}", *objects)
     if "CHECK" not in output:
         raise Failure(f"sparse did not run:\n{output}")
     _fail_on([line for line in output.splitlines()
