@@ -3,7 +3,6 @@
 
 #define pr_fmt(fmt) "riscv-fence: " fmt
 
-#include <linux/cpufeature.h>
 #include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
 #include <linux/debugfs.h>
@@ -11,6 +10,8 @@
 #include <linux/seq_buf.h>
 #include <linux/seq_file.h>
 #include <linux/string.h>
+
+#include <asm/switch_to.h>
 
 #include "fence_policy.h"
 #include "fence_probe.h"

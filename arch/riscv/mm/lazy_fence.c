@@ -11,7 +11,6 @@
 
 #define pr_fmt(fmt) "riscv-fence: " fmt
 
-#include <linux/cpufeature.h>
 #include <linux/jhash.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
@@ -22,6 +21,7 @@
 
 #include <asm/fence_stats.h>
 #include <asm/lazy_fence.h>
+#include <asm/switch_to.h>
 #include <asm/tlbflush.h>
 
 #include "fence_batch.h"

@@ -3,13 +3,13 @@
 
 #include <kunit/test.h>
 #include <linux/cpu.h>
-#include <linux/cpufeature.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
 #include <asm/csr.h>
+#include <asm/switch_to.h>
 #include <asm/tlbflush.h>
 
 #include "../fence_policy.h"

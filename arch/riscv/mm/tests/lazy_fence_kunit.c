@@ -6,7 +6,6 @@
  */
 
 #include <kunit/test.h>
-#include <linux/cpufeature.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/mm_inline.h>
@@ -16,6 +15,7 @@
 
 #include <asm/fence_stats.h>
 #include <asm/lazy_fence.h>
+#include <asm/switch_to.h>
 
 #include "../fence_policy.h"
 
