@@ -7,8 +7,6 @@
 #include "fence_util.h"
 
 #define PAGES		256
-/* A page that waits in another CPU's LRU batch is copied, not reused. */
-#define REUSED_PAGES	(PAGES - 32)
 #define FILE_PAGES	4096
 /* The kernel forgives 128 beyond those that the skipped fences have paid for. */
 #define MAX_SPURIOUS	(FILE_PAGES / 8 + 128)
@@ -136,13 +134,13 @@ TEST_F(harts, first_touch)
 
 TEST_F(harts, upgrade)
 {
-	char *p = map_small(PAGES * PAGE);
-
-	write_pages(p, PAGES * PAGE, 1);
 	for (int i = 0; i < nr_cpus(); i++) {
+		char *p = map_small(PAGES * PAGE);
 		int cpu = pin(i);
 		struct snapshot s;
 
+		/* Here, as a page that waits in another CPU's LRU batch is copied, not reused. */
+		write_pages(p, PAGES * PAGE, 1);
 		fork_and_reap();
 		s = snapshot(cpu);
 		write_pages(p, PAGES * PAGE, 1);
@@ -152,7 +150,7 @@ TEST_F(harts, upgrade)
 			EXPECT_EQ(0, s.upgrade);
 			EXPECT_GE(s.skipped, PAGES);
 		} else {
-			EXPECT_GE(s.upgrade, REUSED_PAGES);
+			EXPECT_GE(s.upgrade, PAGES);
 			EXPECT_LT(s.upgrade + s.map + s.fault, 2 * PAGES);
 			EXPECT_LT(s.spurious, PAGES / 8);
 		}
