@@ -88,7 +88,9 @@ static inline bool swiotlb_ever_fits(const struct io_tlb_fit *fit, unsigned int 
  */
 struct io_tlb_bitmap {
 	spinlock_t lock;	/* for the order, see struct io_tlb_space */
-	unsigned int base;
+
+	/* A CPU that spins must not keep taking these from the one that frees. */
+	unsigned int base ____cacheline_aligned_in_smp;
 	unsigned int nslots;
 	unsigned int nleaves;
 	unsigned int used;

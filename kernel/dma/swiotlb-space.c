@@ -201,6 +201,21 @@ int swiotlb_space_alloc_across(struct io_tlb_space *space,
 	return -1;
 }
 
+/*
+ * Take allocations from *@indices while each follows the last, and return the
+ * slots that they cover. I/O tends to complete in order, and one step for them
+ * all keeps the area's CPU from waiting for its lock.
+ */
+static unsigned int next_run(const unsigned int **indices, const unsigned int *stop,
+			     unsigned int nslots, unsigned int *end)
+{
+	unsigned int start = **indices;
+
+	for (*end = start; *indices < stop && **indices == *end; ++*indices)
+		*end += nslots;
+	return start;
+}
+
 /**
  * swiotlb_space_free_bulk() - free allocations of one size
  * @space:	The pool's areas.
@@ -211,10 +226,11 @@ int swiotlb_space_alloc_across(struct io_tlb_space *space,
 void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *indices,
 			     unsigned int count, unsigned int nslots)
 {
-	unsigned int index = *indices, end = index + nslots;
+	const unsigned int *stop = indices + count;
+	unsigned int end, index = next_run(&indices, stop, nslots, &end);
 	unsigned long flags;
 
-	while (count) {
+	while (index < end) {
 		struct io_tlb_bitmap *area = swiotlb_area(space, index / space->area_nslots);
 
 		/* Keep the lock for as long as the slots are in this area. */
@@ -224,11 +240,9 @@ void swiotlb_space_free_bulk(struct io_tlb_space *space, const unsigned int *ind
 
 			swiotlb_area_give(area, index, part);
 			index += part;
-			if (index == end && --count) {
-				index = *++indices;
-				end = index + nslots;
-			}
-		} while (count && index - area->base < area->nslots);
+			if (index == end && indices < stop)
+				index = next_run(&indices, stop, nslots, &end);
+		} while (index < end && index - area->base < area->nslots);
 		spin_unlock_irqrestore(&area->lock, flags);
 	}
 }
