@@ -64,7 +64,8 @@ $(OUTPUT)/obj/$(1)/swiotlb.o: $(3) $(SETUP)
 $(OUTPUT)/obj/$(1)/%.o: %.c $(SETUP)
 	$$(call compile,$$<)
 endef
-compile = mkdir -p $(@D) && $(CC) $(FLAGS) $(VARIANT) -c $(1) -o $@
+# Without -MT, ccache may name the target by a relative path that make does not match.
+compile = mkdir -p $(@D) && $(CC) $(FLAGS) $(VARIANT) -MT $@ -c $(1) -o $@
 
 MODEL := swiotlb-model scenario
 $(eval $(call variant,static,$(ASAN) $(OURS),$(SWIOTLB),$(BITMAP) $(MODEL)))
