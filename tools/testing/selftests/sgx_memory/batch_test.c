@@ -79,6 +79,8 @@ TEST_SGX(one_call_does_an_oversubscribed_range)
 	}
 	EXPECT_LE(sgx_stat("zaps") - zaps, (sgx_stat("ewb") - swapped) / 4);
 
+	EXPECT_EQ(enclave_ioctl(encl, SGX_IOC_ENCLAVE_RESTRICT_PERMISSIONS, encl->heap, pages,
+				SGX_SECINFO_R).pages, pages);
 	EXPECT_EQ(enclave_ioctl(encl, SGX_IOC_ENCLAVE_MODIFY_TYPES, encl->heap, pages,
 				SGX_PAGE_TYPE_TRIM).pages, pages);
 	EXPECT_EQ(enclave_do(encl, 0, JOB_ACCEPT, encl->heap, pages, ACCEPT_TRIMMED), 0);

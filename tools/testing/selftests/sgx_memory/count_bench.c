@@ -37,7 +37,7 @@ static void accept_all(const char *name, long step)
 	printf("%s %ld\n", name, faults);
 }
 
-static void sparse(void)
+static void touch_at_random(void)
 {
 	long free_pages = sgx_stat("free_pages"), result;
 	unsigned short seed[3] = { 1, 2, 3 };
@@ -70,7 +70,7 @@ int main(void)
 		errx(4, "needs SGX2, CONFIG_X86_SGX_STATS and 68 MiB of free EPC");
 
 	rebuild();
-	sparse();
+	touch_at_random();
 
 	rebuild();
 	check(madvise(encl.heap, SIZE, MADV_WILLNEED), "madvise");

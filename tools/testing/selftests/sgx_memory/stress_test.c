@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Threads mix advice, faults, trimming, fork(), munmap() and SIGKILL on an
- * enclave that does not fit in the EPC. Each has a share of the heap, and knows
+ * Threads mix advice, faults, trimming, fork(), munmap() and SIGKILL on two
+ * enclaves that do not fit in the EPC. Each has a share of a heap, and knows
  * what its pages must hold. The fixture checks that all EPC comes back.
  */
 
@@ -49,6 +49,7 @@ static long fork_and_kill(struct actor *actor, struct slot *slot, unsigned int *
 
 	while (!child) {
 		madvise(slot->addr, slot_pages * PAGE_SIZE, MADV_WILLNEED);
+		munmap(slot->addr, slot_pages * PAGE_SIZE);
 		enclave_mmap(actor->encl, slot->addr, slot_pages * PAGE_SIZE, PROT_READ);
 		for (i = 0; i < slot_pages; i++)
 			peek(slot->addr + i * PAGE_SIZE);
@@ -80,7 +81,8 @@ static long change(struct actor *actor, struct slot *slot, unsigned int *seed)
 				     slot->pages, SGX_SECINFO_R).error ?:
 		       enclave_do(encl, actor->arg, JOB_ACCEPT, slot->addr, slot->pages,
 				  ACCEPT_RESTRICTED(SGX_SECINFO_R)) ?:
-		       enclave_do(encl, actor->arg, JOB_EXTEND, slot->addr, slot->pages, SECINFO_RW);
+		       enclave_do(encl, actor->arg, JOB_EXTEND, slot->addr, slot->pages,
+				  SECINFO_RW);
 	default:
 		slot->value = 0;
 		return enclave_trim(encl, actor->arg, slot->addr, slot->pages);
@@ -107,7 +109,8 @@ static long act_work(struct actor *actor)
 	}
 	while (steps-- > 0 && !result) {
 		slot = &slots[rand_r(&seed) % NR_SLOTS];
-		result = check(actor, slot) ?: (slot->value ? change : allocate)(actor, slot, &seed);
+		result = check(actor, slot) ?:
+			 (slot->value ? change : allocate)(actor, slot, &seed);
 	}
 	for (i = 0; i < NR_SLOTS; i++)
 		result = result ?: check(actor, &slots[i]);
@@ -117,7 +120,7 @@ static long act_work(struct actor *actor)
 
 TEST_F_TIMEOUT(sgx, everything_at_once, 3000)
 {
-	struct enclave *encl = &self->encl;
+	struct enclave other, *both[] = { &self->encl, &other };
 	struct actor workers[NR_WORKERS];
 	long swapped = sgx_stat("eldu");
 	size_t share;
@@ -125,16 +128,19 @@ TEST_F_TIMEOUT(sgx, everything_at_once, 3000)
 
 	slot_pages = 2 * epc_pages() / (NR_WORKERS * NR_SLOTS);
 	share = NR_SLOTS * slot_pages * PAGE_SIZE;
-	ASSERT_EQ(enclave_build(encl, NR_WORKERS * share, 0), 0);
+	for (i = 0; i < 2; i++)
+		ASSERT_EQ(enclave_build(both[i], NR_WORKERS / 2 * share, 0), 0);
 
 	for (i = 0; i < NR_WORKERS; i++) {
-		workers[i] = (struct actor) { act_work, encl, encl->heap + i * share, i };
+		workers[i] = (struct actor) { act_work, both[i % 2],
+					      both[i % 2]->heap + i / 2 * share, i };
 		ASSERT_TRUE(start(&workers[i]));
 	}
 	for (i = 0; i < NR_WORKERS; i++)
 		EXPECT_EQ(finish(&workers[i]), 0);
 
 	EXPECT_GT(sgx_stat("eldu"), swapped);
+	enclave_destroy(&other);
 }
 
 TEST_HARNESS_MAIN

@@ -251,7 +251,9 @@ TEST_SGX(lets_munmap_in_between_batches)
 	if (!have_model())
 		SKIP(return, "needs the model");
 
+	/* The first batch ends with its mapping. */
 	ASSERT_EQ(enclave_build(encl, SIZE, 0), 0);
+	ASSERT_EQ(enclave_mmap(encl, encl->heap, 128 * PAGE_SIZE, PROT_READ), 0);
 	*adviser = (struct actor) { act_advise, encl, encl->heap };
 	*unmapper = (struct actor) { act_unmap, encl, encl->heap };
 	ASSERT_TRUE(move_to_cpu(0));
@@ -272,7 +274,8 @@ TEST_SGX(lets_munmap_in_between_batches)
 	ASSERT_TRUE(start(adviser));
 
 	EXPECT_EQ(finish(unmapper), 0);
-	EXPECT_EQ(finish(adviser), 0);
+	/* madvise() goes on to find the rest unmapped. */
+	EXPECT_EQ(finish(adviser), -1);
 	EXPECT_EQ(sgx_stat("eaug") - before, 128);
 	EXPECT_EQ(waitpid(child, NULL, 0), child);
 }

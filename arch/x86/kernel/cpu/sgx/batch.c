@@ -73,9 +73,10 @@ void sgx_zap_mm(struct sgx_encl *encl, struct mm_struct *mm, const struct sgx_sp
 
 	for (i = 0; i < nr; i++)
 		sgx_clear_span(encl, &zap, &spans[i]);
-	if (zap.any)
+	if (zap.any) {
 		flush_tlb_mm_range(mm, start, end, PAGE_SHIFT, false);
+		sgx_stat_add(SGX_STAT_ZAPS, 1);
+	}
 
 	mmu_notifier_invalidate_range_end(&range);
-	sgx_stat_add(SGX_STAT_ZAPS, 1);
 }

@@ -76,14 +76,13 @@ long sgx_willneed(struct vm_area_struct *vma, unsigned long start, unsigned long
 
 	while (!fatal_signal_pending(current)) {
 		start = sgx_willneed_batch(vma, start, end);
-		if (start >= end)
-			return 0;
 
+		/* Also after the last batch: the caller may have many more VMAs. */
 		mmap_read_unlock(mm);
 		cond_resched();
 		mmap_read_lock(mm);
 
-		if (sgx_encl_find(mm, start, &vma))
+		if (start >= end || sgx_encl_find(mm, start, &vma))
 			return 0;
 	}
 

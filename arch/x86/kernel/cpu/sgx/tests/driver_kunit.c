@@ -233,6 +233,7 @@ static void mm_add_fails(struct kunit *test)
 
 	/* In fork(), the failure leaves a VMA with no enclave. */
 	sgx_vm_ops.open(&copy);
+	KUNIT_EXPECT_TRUE(test, copy.vm_flags & VM_WIPEONFORK);
 	EXPECT(sgx_vm_ops.mprotect(&copy, rig->base, rig->base + PAGE_SIZE, VM_READ), -EACCES);
 	clear_thread_flag(TIF_SIGPENDING);
 	mmap_write_unlock(current->mm);
