@@ -146,8 +146,9 @@ echo 1 >/sys/kernel/mm/accept_ahead/background
 while masks | grep -q 3; do sleep 0.1; done
 masks
 """).out.splitlines()
-        if masks != ["0,2 0,2", "0-1,3 0-1,3", "0 0"]:
-            raise Failure(f"the two workers had these CPUs in turn: {masks}")
+        # One CPU is left, and so one worker.
+        if masks != ["0,2 0,2", "0-1,3 0-1,3", "0"]:
+            raise Failure(f"the workers had these CPUs in turn: {masks}")
 
 
 def _huge_pages_at_run_time(results: Results, built: Kernel) -> None:
