@@ -542,6 +542,7 @@ int sgx_model_encls(unsigned int leaf, unsigned long *rbx, unsigned long rcx,
 		    unsigned long rdx)
 {
 	struct operands op = { *rbx, rcx, rdx, sgx_epcm_of(rcx) };
+	unsigned long flags;
 	int ret;
 
 	if (leaf >= ARRAY_SIZE(leaves) || !leaves[leaf].run ||
@@ -558,8 +559,9 @@ int sgx_model_encls(unsigned int leaf, unsigned long *rbx, unsigned long rcx,
 	if (!op.page)
 		return SGX_MODEL_PF;
 
-	guard(raw_spinlock_irqsave)(&sgx_model_lock);
+	raw_spin_lock_irqsave(&sgx_model_lock, flags);
 	ret = leaves[leaf].run(&op);
+	raw_spin_unlock_irqrestore(&sgx_model_lock, flags);
 	*rbx = op.rbx;
 
 	return ret;

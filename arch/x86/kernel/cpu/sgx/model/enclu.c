@@ -181,7 +181,7 @@ void sgx_model_aex(struct sgx_model_cpu *cpu, struct pt_regs *regs, int trapnr)
 	bool is_pf = trapnr == X86_TRAP_PF;
 	int i;
 
-	guard(raw_spinlock)(&sgx_model_lock);
+	raw_spin_lock(&sgx_model_lock);
 
 	for (i = 0; i < ARRAY_SIZE(ssa->gpr); i++) {
 		ssa->gpr[i] = *gpr(regs, i);
@@ -210,6 +210,8 @@ void sgx_model_aex(struct sgx_model_cpu *cpu, struct pt_regs *regs, int trapnr)
 	regs->bp = ssa->outer_bp;
 	regs->flags &= ~(ARITHMETIC_FLAGS | X86_EFLAGS_RF);
 	leave(cpu, regs, cpu->aep);
+
+	raw_spin_unlock(&sgx_model_lock);
 }
 
 /* EACCEPT, EACCEPTCOPY and EMODPE take a SECINFO in RBX, and a page in RCX. */
@@ -327,8 +329,6 @@ static int emodpe(struct sgx_model_cpu *cpu, struct pt_regs *regs)
 static int run_leaf(struct sgx_model_cpu *cpu, struct pt_regs *regs, u32 leaf,
 		    struct sgx_model_stale *revoked)
 {
-	guard(raw_spinlock)(&sgx_model_lock);
-
 	switch (leaf) {
 	case EENTER:
 	case ERESUME:
@@ -370,7 +370,9 @@ int sgx_model_enclu(struct sgx_model_cpu *cpu, struct pt_regs *regs,
 	if (ret == SGX_MODEL_PF)
 		return sgx_model_epcm_fault(cpu, regs->bx, 0);
 
+	raw_spin_lock(&sgx_model_lock);
 	ret = ret ?: run_leaf(cpu, regs, leaf, revoked);
+	raw_spin_unlock(&sgx_model_lock);
 	if (ret < 0 || ret & SGX_ENCLS_FAULT_FLAG || enters || leaf == EEXIT)
 		return ret;
 

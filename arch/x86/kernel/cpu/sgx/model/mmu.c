@@ -195,13 +195,16 @@ int sgx_model_grant(struct sgx_model_cpu *cpu, unsigned long address, unsigned l
 	if (!cpu->encl)
 		return -EPERM;
 
-	guard(raw_spinlock)(&sgx_model_lock);
-	if (!sgx_epcm_allows(walk.page, cpu->encl, address, SGX_SECINFO_REG | needed))
-		return sgx_model_epcm_fault(cpu, address, access);
+	raw_spin_lock(&sgx_model_lock);
+	if (sgx_epcm_allows(walk.page, cpu->encl, address, SGX_SECINFO_REG | needed)) {
+		walk.page->granted = true;
+		ret = update_pte(&walk, granted(walk.pte, walk.page->flags));
+	} else {
+		ret = sgx_model_epcm_fault(cpu, address, access);
+	}
+	raw_spin_unlock(&sgx_model_lock);
 
-	walk.page->granted = true;
-
-	return update_pte(&walk, granted(walk.pte, walk.page->flags));
+	return ret;
 }
 
 static int revoke_pte(pte_t *ptep, unsigned long address, void *unused)
