@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 #include "enclave.h"
@@ -63,7 +64,7 @@ static int add_segment(struct enclave *encl, const struct encl_segment *segment)
 		struct sgx_enclave_add_pages add = {
 			.src = (unsigned long)(segment->src ? segment->src + done : zeroes),
 			.offset = segment->offset + done,
-			.length = left < sizeof(zeroes) ? left : sizeof(zeroes),
+			.length = MIN(left, sizeof(zeroes)),
 			.secinfo = (unsigned long)&secinfo,
 			.flags = segment->measure ? SGX_PAGE_MEASURE : 0,
 		};

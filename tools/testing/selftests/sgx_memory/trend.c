@@ -11,6 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include "trend.h"
 
 /* Enough points for a narrow interval, and few enough for long blocks. */
@@ -56,7 +57,7 @@ double median(const double *values, size_t n)
 
 struct trend trend_fit(const double *x, const double *y, size_t n)
 {
-	size_t blocks = n < MAX_BLOCKS ? n : MAX_BLOCKS, pairs = 0, outside, i, j;
+	size_t blocks = MIN(n, MAX_BLOCKS), pairs = 0, outside, i, j;
 	double block_x[MAX_BLOCKS], block_y[MAX_BLOCKS], tau_deviation;
 	double slopes[MAX_BLOCKS * (MAX_BLOCKS - 1) / 2];
 
