@@ -93,8 +93,12 @@ void rig_exit(struct kunit *test)
 	fput(rig->file);
 
 	/* The mapping went with the test's thread, and takes a while to let go. */
-	for (ms = 0; sgx_stat_read(SGX_STAT_FREE_PAGES) != rig->free_pages && ms < 10000; ms++)
+	for (ms = 0; ms < 10000; ms++) {
+		if (sgx_stat_read(SGX_STAT_FREE_PAGES) == rig->free_pages &&
+		    !sgx_stat_read(SGX_STAT_VA_PAGES))
+			break;
 		fsleep(1000);
+	}
 	KUNIT_EXPECT_EQ(test, sgx_stat_read(SGX_STAT_FREE_PAGES), rig->free_pages);
 	KUNIT_EXPECT_EQ(test, sgx_stat_read(SGX_STAT_VA_PAGES), 0);
 }
