@@ -19,9 +19,10 @@ from .topic import Topic
 
 PACKAGES = ("coccinelle", "flake8", "mypy", "ocaml-nox", "perl", "python3-git", "python3-ply",
             "shellcheck", "sparse")
-# The sender signs, and MAINTAINERS has its entries from the first commit on.
+# The sender signs, and MAINTAINERS has its entries from the first commit on. Any `source` line
+# in the top-level Kconfig passes for that file's own name.
 CHECKPATCH = ("--strict", "--no-signoff", "--no-summary", "--quiet", "--color=never",
-              "--show-types", "--ignore=FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID")
+              "--show-types", "--ignore=FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID,EMBEDDED_FILENAME")
 
 
 def _log(topics: Sequence[Topic], *options: str) -> list[str]:

@@ -50,6 +50,8 @@ DYNAMIC := -DCONFIG_SWIOTLB_DYNAMIC
 EXTRAS := -DCONFIG_DEBUG_FS -DCONFIG_DMA_RESTRICTED_POOL -DCONFIG_HIGHMEM
 ASAN := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_SHIM_ASAN $(EXTRAS)
 TSAN := -O1 -fsanitize=thread -Wno-tsan $(EXTRAS)
+# clang 14 takes a guard() for unused, and wants a message in static_assert().
+FUZZ := -fsanitize=fuzzer -Wno-unused-variable -Wno-c2x-extensions
 # As a distro builds the kernel. Aligned code keeps the variants' luck equal.
 FAST := -O2 -fno-tree-vectorize -fstack-protector-strong -falign-functions=64 -DCONFIG_SHIM_BENCH
 
@@ -73,7 +75,7 @@ $(eval $(call variant,dynamic,$(ASAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) $(
 $(eval $(call variant,lists,$(ASAN) $(DYNAMIC),$(STOCK),))
 $(eval $(call variant,tsan,$(TSAN) $(OURS),$(SWIOTLB),$(BITMAP)))
 $(eval $(call variant,tsan_dynamic,$(TSAN) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP)))
-$(eval $(call variant,clang,$(ASAN) -fsanitize=fuzzer $(OURS) $(DYNAMIC),$(SWIOTLB), \
+$(eval $(call variant,clang,$(ASAN) $(FUZZ) $(OURS) $(DYNAMIC),$(SWIOTLB), \
 	$(BITMAP) $(MODEL)))
 $(eval $(call variant,ours,$(FAST) $(OURS),$(SWIOTLB),$(BITMAP) bench-load))
 $(eval $(call variant,ours_dynamic,$(FAST) $(OURS) $(DYNAMIC),$(SWIOTLB),$(BITMAP) bench-load))

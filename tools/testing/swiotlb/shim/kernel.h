@@ -6,7 +6,6 @@
 #ifndef _SHIM_KERNEL_H
 #define _SHIM_KERNEL_H
 
-#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
@@ -24,11 +23,8 @@
 #include <linux/overflow.h>
 #include <linux/sizes.h>
 
-/* clang takes a variable that only its cleanup uses for unused. */
-#define __cleanup(func)		__maybe_unused __attribute__((__cleanup__(func)))
+#define __cleanup(func)		__attribute__((__cleanup__(func)))
 #define __UNIQUE_ID(prefix)	__PASTE(prefix, __COUNTER__)
-#undef static_assert
-#define static_assert(expr)	_Static_assert(expr, #expr)
 #define __percpu
 #define __init
 #define SMP_CACHE_BYTES		64
