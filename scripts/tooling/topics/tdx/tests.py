@@ -146,8 +146,9 @@ echo 1 >/sys/kernel/mm/accept_ahead/background
 while masks | grep -q 3; do sleep 0.1; done
 masks
 """).out.splitlines()
-        # One CPU is left, and so one worker.
-        if masks != ["0,2 0,2", "0-1,3 0-1,3", "0"]:
+        # A worker that has run since the partition is back on the one CPU that is left.
+        before, between, after = masks
+        if before != "0,2 0,2" or set(between.split()) - {"0-1,3", "0"} or after != "0":
             raise Failure(f"the workers had these CPUs in turn: {masks}")
 
 
